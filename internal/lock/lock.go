@@ -1,0 +1,138 @@
+// Package lock is zklock's vocabulary: names, leases, tokens, limits and
+// errors. It does no I/O and reads no clock.
+//
+// Timestamps here are for display. Nothing that decides who holds a lock looks
+// at them: leases are timed by ZooKeeper's session expiry, and by the holder's
+// own monotonic clock.
+package lock
+
+import (
+	"maps"
+	"time"
+)
+
+// Limits on what callers may send, and on what one answer shows.
+const (
+	DefaultTTL = 10 * time.Second
+	MinTTL     = time.Second
+	MaxTTL     = time.Hour
+
+	MaxNameBytes     = 255
+	MaxOwnerBytes    = 255
+	MaxKeyBytes      = 255
+	MaxMetadataBytes = 4096 // keys and values together
+
+	MaxShown        = 100 // holders, and waiters, in one State
+	DefaultPageSize = 100
+	MaxPageSize     = 1000
+)
+
+// Token is a fencing token. A later grant of a name has a higher one.
+type Token int64
+
+// Mode says whom a holder tolerates beside it.
+type Mode string
+
+// Exclusive tolerates nobody.
+const Exclusive Mode = "exclusive"
+
+// Claim is what a caller says about itself. It is fixed at the grant.
+type Claim struct {
+	Mode      Mode
+	TTL       time.Duration // whole milliseconds, ZooKeeper's unit
+	Owner     string        // a label for people, never an identity
+	Metadata  map[string]string
+	Principal string // who authenticated; empty for an anonymous caller
+}
+
+// Differs names the first API parameter in which two claims differ, or is "".
+func (c Claim) Differs(other Claim) string {
+	switch {
+	case c.Mode != other.Mode:
+		return "mode"
+	case c.TTL != other.TTL:
+		return "ttl_seconds"
+	case c.Owner != other.Owner:
+		return "owner"
+	case !maps.Equal(c.Metadata, other.Metadata):
+		return "metadata"
+	}
+	return ""
+}
+
+// Request asks for a lock.
+type Request struct {
+	Name Name
+	Claim
+	Key     string    // the Idempotency-Key, or ""
+	Arrived time.Time // with a monotonic reading; Lease.Waited counts from here
+}
+
+// Renewal asks to restart a lease.
+type Renewal struct {
+	Name  Name
+	Token Token
+	TTL   time.Duration // 0, or what the caller believes the TTL to be
+}
+
+// Release asks to end a lease.
+type Release struct {
+	Name  Name
+	Token Token
+}
+
+// Holder is a grant that has not ended.
+type Holder struct {
+	Token Token
+	Claim
+	AcquiredAt time.Time
+	RenewedAt  time.Time // AcquiredAt until the first renewal
+}
+
+// ExpiresAt is roughly when the lease ends unless it is renewed.
+func (h Holder) ExpiresAt() time.Time { return h.RenewedAt.Add(h.TTL) }
+
+// Lease is the answer to a grant or a renewal.
+type Lease struct {
+	Name Name
+	Holder
+	// Waited runs from the request's arrival to no later than the touch that
+	// started the lease. Overstating it would move the holder's deadline past
+	// ZooKeeper's. It is 0 on a renewal and on a replay.
+	Waited   time.Duration
+	Replayed bool
+}
+
+// RenewAfter is how long the holder should let pass before renewing.
+func (l Lease) RenewAfter() time.Duration { return l.TTL * 3 / 10 }
+
+// Waiter is a place in a lock's queue.
+type Waiter struct {
+	Mode  Mode
+	Owner string
+	Since time.Time
+}
+
+// State is a lock as it stood at one moment.
+type State struct {
+	Name        Name
+	Holders     []Holder // the first MaxShown
+	HolderCount int
+	Waiters     []Waiter // the first MaxShown
+	WaiterCount int
+	Version     string // opaque; changes as holders and waiters come and go
+}
+
+// Query selects a page of the locks that are held or awaited.
+type Query struct {
+	Prefix string // in NFC
+	After  Name   // only names that sort after this one, bytewise; "" for all
+	Limit  int    // 1 to MaxPageSize
+}
+
+// Page is one answer to a Query. It may be shorter than the limit and still
+// have a Next.
+type Page struct {
+	Locks []State
+	Next  Name // the following page's Query.After; "" on the last page
+}
