@@ -1,0 +1,140 @@
+package ensemble
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"time"
+)
+
+// Install is a ZooKeeper on this machine, and a Java to run it.
+type Install struct {
+	Java      string   // absolute path of the java program
+	ClassPath []string // absolute paths of ZooKeeper's jars, with an SLF4J binding
+}
+
+const (
+	debianHome = "/usr/share/zookeeper" // holds only scripts
+	debianJar  = "/usr/share/java/zookeeper.jar"
+	// Debian's jar names its libraries in its manifest, but no logging binding.
+	debianLogger = "/usr/share/java/slf4j-simple.jar"
+)
+
+// Find locates ZooKeeper: in home if that is not empty, else in ZOOKEEPER_HOME
+// if that is set, else in Debian's or Homebrew's package. It takes Java from
+// JAVA_HOME if that is set, else from PATH or Homebrew. A location that the user
+// named is never passed over for another.
+func Find(home string) (Install, error) {
+	classPath, zkErr := findZooKeeper(home)
+	java, javaErr := findJava()
+	if err := errors.Join(zkErr, javaErr); err != nil {
+		return Install{}, err
+	}
+	return Install{Java: java, ClassPath: classPath}, nil
+}
+
+func findZooKeeper(home string) ([]string, error) {
+	if named := cmp.Or(home, os.Getenv("ZOOKEEPER_HOME")); named != "" {
+		dir, err := filepath.Abs(named)
+		if err != nil {
+			return nil, err
+		}
+		if jars := jarsOf(dir); jars != nil {
+			return jars, nil
+		}
+		source := "--zookeeper-home"
+		if home == "" {
+			source = "ZOOKEEPER_HOME"
+		}
+		return nil, fmt.Errorf("no ZooKeeper in %q: point %s at an unpacked binary release "+
+			"(apache-zookeeper-VERSION-bin, which has lib/zookeeper-VERSION.jar), or leave it out to use the system's package", named, source)
+	}
+	for _, dir := range append([]string{debianHome}, homebrewDirs("zookeeper")...) {
+		if jars := jarsOf(dir); jars != nil {
+			return jars, nil
+		}
+	}
+	return nil, errors.New("ZooKeeper is not installed: run `sudo apt-get install zookeeper` or `brew install zookeeper`, " +
+		"or unpack a binary release from https://zookeeper.apache.org/releases.html and set ZOOKEEPER_HOME to it")
+}
+
+// jarsOf returns the class path of the installation in home, or nil.
+func jarsOf(home string) []string {
+	if home == debianHome {
+		if _, err := os.Stat(debianJar); err == nil {
+			return []string{debianJar, debianLogger}
+		}
+	}
+	var jars []string
+	found := false
+	for _, sub := range []string{".", "lib", "libexec", "libexec/lib"} {
+		dir := filepath.Join(home, sub)
+		entries, _ := os.ReadDir(dir) // each layout has only some of these
+		for _, entry := range entries {
+			if name := entry.Name(); strings.HasSuffix(name, ".jar") {
+				jars = append(jars, filepath.Join(dir, name))
+				found = found || strings.HasPrefix(name, "zookeeper")
+			}
+		}
+	}
+	if !found {
+		return nil
+	}
+	return jars
+}
+
+func findJava() (string, error) {
+	if home := os.Getenv("JAVA_HOME"); home != "" {
+		java, err := usableJava(filepath.Join(home, "bin", "java"))
+		if err != nil {
+			return "", fmt.Errorf("no Java in %q: point JAVA_HOME at a directory that has bin/java, or unset it", home)
+		}
+		return java, nil
+	}
+	candidates := []string{"java"}
+	for _, dir := range homebrewDirs("openjdk") {
+		candidates = append(candidates, filepath.Join(dir, "bin", "java"))
+	}
+	for _, candidate := range candidates {
+		if java, err := usableJava(candidate); err == nil {
+			return java, nil
+		}
+	}
+	return "", errors.New("ZooKeeper needs Java, and there is none on PATH: " +
+		"run `sudo apt-get install default-jre-headless` or `brew install openjdk`, or set JAVA_HOME")
+}
+
+func usableJava(name string) (string, error) {
+	java, err := exec.LookPath(name)
+	if err != nil {
+		return "", err
+	}
+	// macOS ships a stand-in here, which fails unless a Java is registered.
+	if runtime.GOOS == "darwin" && java == "/usr/bin/java" {
+		ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
+		defer cancel()
+		if err := exec.CommandContext(ctx, java, "-version").Run(); err != nil {
+			return "", err
+		}
+	}
+	return filepath.Abs(java)
+}
+
+// homebrewDirs returns the places where Homebrew may have put a formula.
+func homebrewDirs(formula string) []string {
+	prefixes := []string{"/opt/homebrew", "/usr/local", "/home/linuxbrew/.linuxbrew"}
+	if prefix := os.Getenv("HOMEBREW_PREFIX"); prefix != "" {
+		prefixes = []string{prefix}
+	}
+	dirs := make([]string, len(prefixes))
+	for i, prefix := range prefixes {
+		dirs[i] = filepath.Join(prefix, "opt", formula)
+	}
+	return dirs
+}
