@@ -1,0 +1,136 @@
+package handlers
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"runtime/debug"
+	"strconv"
+	"strings"
+	"time"
+
+	"example.com/zklock/internal/lock"
+)
+
+const (
+	maxBodyBytes      = 16 << 10
+	maxRequestIDBytes = 64
+	requestIDHeader   = "X-Request-Id"
+)
+
+// call is one request on its way to an answer.
+type call struct {
+	w       http.ResponseWriter
+	r       *http.Request
+	id      string
+	arrived time.Time
+	body    []byte
+
+	status  int         // 0 until the answer is written
+	token   lock.Token  // for the log; 0 if none is involved
+	refusal *lock.Error // nil on success
+	stack   []byte      // set only after a panic
+}
+
+// An endpoint either answers the call or returns an error, never both.
+type endpoint func(ctx context.Context, c *call) error
+
+// serve surrounds an endpoint with what every route shares. One wrapper rather
+// than a chain of middleware spares each request a copy and a context per layer.
+func (a *api) serve(e endpoint) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		c := &call{w: w, r: r, arrived: time.Now(), id: requestID(r)}
+		h := w.Header()
+		h.Set(requestIDHeader, c.id)
+		h.Set("Cache-Control", "no-store")
+		h.Set("X-Content-Type-Options", "nosniff")
+		if err := a.run(e, c); err != nil {
+			c.refuse(err)
+		}
+		a.log.record(c)
+	}
+}
+
+func (a *api) run(e endpoint, c *call) (err error) {
+	defer func() {
+		if p := recover(); p != nil {
+			c.stack = debug.Stack()
+			err = &lock.Error{
+				Code: lock.Unavailable,
+				Detail: "the replica failed while answering, so the operation may or may not have happened; " +
+					"repeat it (a PUT with the same Idempotency-Key), and look for this request_id in the replica's log",
+				Cause: fmt.Errorf("panic: %v", p),
+			}
+		}
+	}()
+	// Even routes that want no body read it here. Otherwise net/http would, with
+	// no deadline of ours, before it sent the answer.
+	if err := c.readBody(a.budget); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithDeadline(c.r.Context(), c.arrived.Add(a.budget))
+	defer cancel()
+	return e(ctx, c)
+}
+
+func (c *call) readBody(budget time.Duration) error {
+	if c.r.ContentLength == 0 {
+		return nil
+	}
+	// Setting a deadline fails only on a writer without a connection, or on a
+	// closed connection. Neither can stall.
+	conn := http.NewResponseController(c.w)
+	_ = conn.SetReadDeadline(c.arrived.Add(budget))
+
+	var err error
+	if c.r.ContentLength <= maxBodyBytes {
+		c.body, err = io.ReadAll(io.LimitReader(c.r.Body, maxBodyBytes+1))
+		if err == nil && len(c.body) <= maxBodyBytes {
+			// Left in place, the deadline would cancel the request's context.
+			_ = conn.SetReadDeadline(time.Time{})
+			return nil
+		}
+	}
+
+	// The deadline stays, to bound net/http's draining of what is left.
+	c.w.Header().Set("Connection", "close")
+	switch {
+	case err == nil:
+		return lock.Errorf(lock.TooLarge, "the request body is over the limit of %d bytes; send less", maxBodyBytes)
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		return invalid("the request body did not arrive within %s; send it at once, and check Content-Length", budget)
+	default:
+		return &lock.Error{Code: lock.InvalidRequest, Detail: "the request body was cut short or badly framed; send it again", Cause: err}
+	}
+}
+
+func (c *call) send(status int, contentType string, body []byte) {
+	h := c.w.Header()
+	h.Set("Content-Type", contentType)
+	h.Set("Content-Length", strconv.Itoa(len(body)))
+	c.sendStatus(status)
+	_, _ = c.w.Write(body) // a failure means that the caller has gone
+}
+
+func (c *call) sendStatus(status int) {
+	c.status = status
+	c.w.WriteHeader(status)
+}
+
+// requestID keeps the caller's id if it is harmless in a log and a header.
+func requestID(r *http.Request) string {
+	id := r.Header.Get(requestIDHeader)
+	if id == "" || len(id) > maxRequestIDBytes || strings.ContainsFunc(id, unfitForID) {
+		return rand.Text()
+	}
+	return id
+}
+
+func unfitForID(r rune) bool {
+	alphanumeric := 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9'
+	return !alphanumeric && !strings.ContainsRune("-_.:/+=", r)
+}

@@ -1,0 +1,121 @@
+package handlers
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"maps"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"example.com/zklock/internal/lock"
+)
+
+// readJSON reads an object in one pass. It uses jsontext because encoding/json
+// turns a lone surrogate into U+FFFD without a word. It never descends into a
+// value that no parameter takes, so deep nesting costs nothing.
+func (d *decoder) readJSON(body []byte) error {
+	// Duplicates are refused below, with a better message.
+	dec := jsontext.NewDecoder(bytes.NewBuffer(body), jsontext.AllowDuplicateNames(true))
+	if _, err := dec.ReadToken(); err != nil {
+		return malformed(err)
+	}
+	err := readMembers(dec, func(name string, value jsontext.Token) error {
+		i, err := d.find("body", name)
+		if err != nil {
+			return err
+		}
+		switch want, got := d.accepted[i].kind, value.Kind(); {
+		case got == 'n':
+			return nil
+		case got == '{' && want == metadataKind:
+			d.in.metadata, err = readMetadata(dec)
+			return err
+		case got == '"' && want != metadataKind, got == '0' && want == numberKind:
+			return d.set(i, value.String()) // a number's text as it was written
+		default:
+			return invalid("%s is %s; send %s", name, describe(got), want)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	if rest := bytes.TrimSpace(body[dec.InputOffset():]); len(rest) > 0 {
+		return invalid("the body goes on after its JSON object, with %s; send one object only", quote(string(rest)))
+	}
+	return nil
+}
+
+// readMembers reads the rest of an object whose opening brace has been read. It
+// gives visit each member's name and the first token of its value.
+func readMembers(dec *jsontext.Decoder, visit func(name string, value jsontext.Token) error) error {
+	for {
+		token, err := dec.ReadToken()
+		if err != nil {
+			return malformed(err)
+		}
+		if token.Kind() == '}' {
+			return nil
+		}
+		name := token.String()
+		if token, err = dec.ReadToken(); err != nil {
+			return malformed(err)
+		}
+		if err := visit(name, token); err != nil {
+			return err
+		}
+	}
+}
+
+func readMetadata(dec *jsontext.Decoder) (map[string]string, error) {
+	metadata := map[string]string{}
+	nulls := map[string]bool{} // absent, but they still count as duplicates
+	size := 0
+	err := readMembers(dec, func(key string, value jsontext.Token) error {
+		if _, seen := metadata[key]; seen {
+			return invalid("the metadata key %s appears twice; send it once", quote(key))
+		}
+		switch value.Kind() {
+		case 'n':
+			metadata[key], nulls[key] = "", true
+		case '"':
+			text := value.String()
+			metadata[key] = text
+			size += len(key) + len(text)
+		default:
+			return invalid("the metadata value of %s is %s; send a string, in double quotes", quote(key), describe(value.Kind()))
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	if size > lock.MaxMetadataBytes {
+		return nil, invalid("metadata has %d bytes of keys and values; shorten it to %d or fewer", size, lock.MaxMetadataBytes)
+	}
+	maps.DeleteFunc(metadata, func(key, _ string) bool { return nulls[key] })
+	return metadata, nil
+}
+
+func describe(k jsontext.Kind) string {
+	switch k {
+	case '"':
+		return "a string"
+	case '0':
+		return "a number"
+	case '{':
+		return "an object"
+	case '[':
+		return "an array"
+	default:
+		return "a boolean"
+	}
+}
+
+func malformed(err error) error {
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok && !errors.Is(err, io.ErrUnexpectedEOF) {
+		return invalid("the body is not valid JSON at byte %d: %v; put names and strings in double quotes "+
+			"(a shell may have removed them), and leave out comments and trailing commas", syntax.ByteOffset, syntax.Err)
+	}
+	return invalid("the body is not valid JSON: it ends too soon; close every quote and brace")
+}

@@ -1,0 +1,121 @@
+// Package handlers is zklock's HTTP API: it turns requests into the types of
+// package lock, hands them to a Store, and writes the answer.
+//
+// It keeps no state about locks. Every refusal is application/problem+json, and
+// a failure of unknown kind, a panic included, is a 503. A request is answered
+// within Config.Timeout provided that the Store honours its context.
+package handlers
+
+import (
+	"context"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/go-chi/chi/v5"
+	"github.com/rs/zerolog"
+
+	"example.com/zklock/internal/lock"
+)
+
+// DefaultTimeout stands in for a Config.Timeout of zero.
+const DefaultTimeout = 5 * time.Second
+
+// Store keeps the locks. Its methods must return once their context ends. An
+// error that is not a *lock.Error means that the outcome is unknown.
+type Store interface {
+	Acquire(ctx context.Context, req lock.Request) (lock.Lease, error)
+	Renew(ctx context.Context, req lock.Renewal) (lock.Lease, error)
+	Release(ctx context.Context, req lock.Release) (lock.Holder, error)
+	Inspect(ctx context.Context, name lock.Name) (lock.State, error)
+	List(ctx context.Context, query lock.Query) (lock.Page, error)
+	Ready(ctx context.Context) error
+}
+
+// Config is what New needs.
+type Config struct {
+	Store   Store
+	Log     zerolog.Logger
+	Spec    []byte        // served as /openapi.yaml
+	Timeout time.Duration // from a request's arrival to its answer
+}
+
+type api struct {
+	store  Store
+	spec   []byte
+	budget time.Duration // for the body and the store; the rest of Timeout is for answering
+	log    *accessLog
+	router *chi.Mux
+}
+
+// New returns the API as a chi router.
+func New(cfg Config) http.Handler {
+	if cfg.Timeout <= 0 {
+		cfg.Timeout = DefaultTimeout
+	}
+	r := chi.NewRouter()
+	a := &api{
+		store:  cfg.Store,
+		spec:   cfg.Spec,
+		budget: cfg.Timeout - cfg.Timeout/10,
+		log:    newAccessLog(cfg.Log),
+		router: r,
+	}
+	get := func(pattern string, e endpoint) {
+		r.Get(pattern, a.serve(e))
+		r.Head(pattern, a.serve(e))
+	}
+
+	// A wildcard, because a name may contain slashes.
+	const oneLock = namePrefix + "*"
+	r.Put(oneLock, a.serve(a.acquire))
+	r.Post(oneLock, a.serve(a.renew))
+	r.Delete(oneLock, a.serve(a.release))
+	get(oneLock, a.inspect)
+	get("/locks", a.list)
+	get("/healthz", health)
+	get("/readyz", a.ready)
+	get("/openapi.yaml", a.openAPI)
+	r.NotFound(a.serve(a.noRoute))
+	r.MethodNotAllowed(a.serve(a.noRoute))
+	return r
+}
+
+func health(_ context.Context, c *call) error {
+	return sendJSON(c, http.StatusOK, jsonType, statusBody{Status: "ok"})
+}
+
+func (a *api) ready(ctx context.Context, c *call) error {
+	if err := a.store.Ready(ctx); err != nil {
+		return &lock.Error{
+			Code:   lock.Unavailable,
+			Detail: "this replica cannot reach a ZooKeeper quorum; check that a majority of the ensemble is up and reachable",
+			Cause:  err,
+		}
+	}
+	return health(ctx, c)
+}
+
+func (a *api) openAPI(_ context.Context, c *call) error {
+	c.send(http.StatusOK, "application/yaml", a.spec)
+	return nil
+}
+
+// noRoute tells 404 from 405 itself: chi hides the allowed methods from a
+// custom handler, and calls an unknown method a 405 on any path.
+func (a *api) noRoute(_ context.Context, c *call) error {
+	path := c.r.URL.EscapedPath()
+	var allowed []string
+	for _, method := range []string{http.MethodGet, http.MethodHead, http.MethodPut, http.MethodPost, http.MethodDelete} {
+		if a.router.Match(chi.NewRouteContext(), method, path) {
+			allowed = append(allowed, method)
+		}
+	}
+	if allowed == nil {
+		return lock.Errorf(notFound, "there is nothing at %s; locks are at /locks/{name}, and /openapi.yaml lists every route", quote(path))
+	}
+	allow := strings.Join(allowed, ", ")
+	c.w.Header().Set("Allow", allow)
+	return lock.Errorf(methodNotAllowed,
+		"%s answers %s, not %s; on /locks/{name}, PUT acquires, POST renews and DELETE releases", quote(path), allow, quote(c.r.Method))
+}

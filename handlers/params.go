@@ -1,0 +1,167 @@
+package handlers
+
+import (
+	"encoding/base64"
+	"math/big"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"example.com/zklock/internal/lock"
+)
+
+// input holds every parameter of every operation. A zero value means absent.
+// A new parameter is a field here, a line below, and a place in an operation's list.
+type input struct {
+	ttl      time.Duration
+	owner    string
+	metadata map[string]string
+	mode     lock.Mode
+	token    lock.Token
+	prefix   string
+	limit    int
+	cursor   lock.Name
+}
+
+var (
+	ttlParam      = scalar("ttl_seconds", numberKind, parseTTL, func(in *input) *time.Duration { return &in.ttl })
+	ownerParam    = scalar("owner", stringKind, parseOwner, func(in *input) *string { return &in.owner })
+	modeParam     = scalar("mode", stringKind, parseMode, func(in *input) *lock.Mode { return &in.mode })
+	tokenParam    = scalar("token", numberKind, parseToken, func(in *input) *lock.Token { return &in.token })
+	prefixParam   = scalar("prefix", stringKind, lock.ParsePrefix, func(in *input) *string { return &in.prefix })
+	limitParam    = scalar("limit", numberKind, parseLimit, func(in *input) *int { return &in.limit })
+	cursorParam   = scalar("cursor", stringKind, parseCursor, func(in *input) *lock.Name { return &in.cursor })
+	metadataParam = param{name: "metadata", kind: metadataKind}
+)
+
+// kind is what a parameter looks like in JSON.
+type kind string
+
+const (
+	stringKind   kind = "a string"
+	numberKind   kind = "a number" // which may be quoted
+	metadataKind kind = "an object of strings"
+)
+
+type param struct {
+	name string
+	kind kind
+	// set stores a scalar. If again, the query gave it too, and the two must agree.
+	set func(in *input, text string, again bool) error
+}
+
+// params has at most 64 members: a decoder keeps a bit for each.
+type params []param
+
+func scalar[T comparable](name string, k kind, parse func(string) (T, error), field func(*input) *T) param {
+	return param{name: name, kind: k, set: func(in *input, text string, again bool) error {
+		value, err := parse(text)
+		if err != nil {
+			return err
+		}
+		if again && *field(in) != value {
+			return invalid("%s has one value in the query and another in the body; send it once", name)
+		}
+		*field(in) = value
+		return nil
+	}}
+}
+
+func parseTTL(text string) (time.Duration, error) {
+	return parseSeconds("ttl_seconds", text, lock.MinTTL, lock.MaxTTL, lock.TTLOutOfRange)
+}
+
+// The bounds on a decimal's length and exponent keep exact arithmetic cheap.
+const maxDecimalBytes = 64
+
+var decimal = regexp.MustCompile(`^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?$`)
+
+// parseSeconds rounds up to a millisecond, so that a lease is never shorter
+// than was asked. It avoids float64, in which 2.007 s is over 2007 ms.
+func parseSeconds(name, text string, least, most time.Duration, outOfRange lock.Code) (time.Duration, error) {
+	if n, err := strconv.ParseInt(text, 10, 32); err == nil {
+		if d := time.Duration(n) * time.Second; least <= d && d <= most {
+			return d, nil
+		}
+	}
+	var exact *big.Rat
+	if len(text) <= maxDecimalBytes && decimal.MatchString(text) {
+		exact, _ = new(big.Rat).SetString(text)
+	}
+	if exact == nil {
+		return 0, invalid("%s is %s; send a plain number of seconds, such as 10 or 2.5", name, quote(text))
+	}
+	exact.Mul(exact, big.NewRat(1000, 1))
+	if exact.Cmp(big.NewRat(least.Milliseconds(), 1)) < 0 || exact.Cmp(big.NewRat(most.Milliseconds(), 1)) > 0 {
+		return 0, lock.Errorf(outOfRange, "%s is %s; choose from %g to %g seconds", name, text, seconds(least), seconds(most))
+	}
+	millis := new(big.Int).Quo(exact.Num(), exact.Denom()).Int64()
+	if !exact.IsInt() {
+		millis++
+	}
+	return time.Duration(millis) * time.Millisecond, nil
+}
+
+// parseWhole reads digits, and also the "12.0" of a language that keeps numbers
+// as floats, while a float is still exact. It refuses exponents: 4.29497e+09 is
+// a rounded token, and could be somebody else's.
+func parseWhole(text string) (n int64, ok bool) {
+	digits, fraction, wasFloat := strings.Cut(text, ".")
+	n, err := strconv.ParseInt(digits, 10, 64)
+	return n, err == nil && (!wasFloat || strings.Trim(fraction, "0") == "" && n < 1<<53)
+}
+
+func parseToken(text string) (lock.Token, error) {
+	n, ok := parseWhole(text)
+	if !ok || n < 1 {
+		return 0, invalid("token is %s; send the positive 64-bit integer that PUT returned, digit for digit", quote(text))
+	}
+	return lock.Token(n), nil
+}
+
+func parseLimit(text string) (int, error) {
+	n, ok := parseWhole(text)
+	if !ok || n < 1 || n > lock.MaxPageSize {
+		return 0, invalid("limit is %s; send a whole number from 1 to %d", quote(text), lock.MaxPageSize)
+	}
+	return int(n), nil
+}
+
+func parseOwner(text string) (string, error) {
+	if len(text) > lock.MaxOwnerBytes {
+		return "", invalid("owner is %d bytes long; shorten it to %d or fewer", len(text), lock.MaxOwnerBytes)
+	}
+	return text, nil
+}
+
+func parseMode(text string) (lock.Mode, error) {
+	if lock.Mode(text) != lock.Exclusive {
+		return "", invalid("mode %s is not supported; send %q or leave it out", quote(text), lock.Exclusive)
+	}
+	return lock.Exclusive, nil
+}
+
+// cursorMark keeps a lock's name, sent as a cursor by mistake, from decoding.
+const cursorMark = "c1."
+
+func formatCursor(after lock.Name) string {
+	if after == "" {
+		return ""
+	}
+	return cursorMark + base64.RawURLEncoding.EncodeToString([]byte(after))
+}
+
+// parseCursor takes "" for the first page, which is how paging loops begin.
+func parseCursor(text string) (lock.Name, error) {
+	if text == "" {
+		return "", nil
+	}
+	encoded, marked := strings.CutPrefix(text, cursorMark)
+	after, err := base64.RawURLEncoding.Strict().DecodeString(encoded)
+	if !marked || err != nil || len(after) == 0 || len(after) > lock.MaxNameBytes || !utf8.Valid(after) {
+		return "", invalid("cursor %s did not come from this service; send a page's next_cursor unchanged", quote(text))
+	}
+	return lock.Name(after), nil
+}

@@ -1,0 +1,89 @@
+package handlers
+
+import (
+	"net/http"
+	"strconv"
+
+	"example.com/zklock/internal/lock"
+)
+
+// Refusals that only HTTP has.
+const (
+	notFound         lock.Code = "not_found"
+	methodNotAllowed lock.Code = "method_not_allowed"
+)
+
+const retryAfterSeconds = "1"
+
+// outcomes is the only place where a code becomes a status.
+var outcomes = map[lock.Code]struct {
+	status int
+	retry  bool // the same request may succeed later
+}{
+	lock.InvalidRequest:      {status: http.StatusBadRequest},
+	lock.TTLOutOfRange:       {status: http.StatusBadRequest},
+	notFound:                 {status: http.StatusNotFound},
+	methodNotAllowed:         {status: http.StatusMethodNotAllowed},
+	lock.Held:                {status: http.StatusConflict, retry: true},
+	lock.NotHolder:           {status: http.StatusGone},
+	lock.TooLarge:            {status: http.StatusRequestEntityTooLarge},
+	lock.IdempotencyMismatch: {status: http.StatusUnprocessableEntity},
+	lock.Overloaded:          {status: http.StatusTooManyRequests, retry: true},
+	lock.Unavailable:         {status: http.StatusServiceUnavailable, retry: true},
+}
+
+// problemBody follows RFC 9457. With the type about:blank, the title has to be
+// the status's own phrase; code tells the kinds apart.
+type problemBody struct {
+	Type      string       `json:"type"`
+	Title     string       `json:"title"`
+	Status    int          `json:"status"`
+	Code      lock.Code    `json:"code"`
+	Detail    string       `json:"detail"`
+	RequestID string       `json:"request_id"`
+	Holders   []holderBody `json:"holders,omitzero"`
+}
+
+func (c *call) refuse(err error) {
+	e := lock.AsError(err)
+	outcome, known := outcomes[e.Code]
+	if !known {
+		e = &lock.Error{Code: lock.Unavailable, Detail: e.Detail, Cause: err}
+		outcome = outcomes[e.Code]
+	}
+	c.refusal = e
+
+	body := problemBody{
+		Type:      "about:blank",
+		Title:     http.StatusText(outcome.status),
+		Status:    outcome.status,
+		Code:      e.Code,
+		Detail:    e.Detail,
+		RequestID: c.id,
+	}
+	if e.Code == lock.Held {
+		body.Holders = showHolders(e.Holders)
+	}
+	if outcome.retry {
+		c.w.Header().Set("Retry-After", retryAfterSeconds)
+	}
+	if sendJSON(c, outcome.status, problemType, body) != nil {
+		c.sendStatus(outcome.status) // silence would be sent as a 200
+	}
+}
+
+func invalid(format string, args ...any) error {
+	return lock.Errorf(lock.InvalidRequest, format, args...)
+}
+
+// quote shows a caller's text in a detail, escaped and of bounded length.
+func quote(text string) string {
+	const maxRunes = 64
+	runes := 0
+	for i := range text {
+		if runes++; runes > maxRunes {
+			return strconv.Quote(text[:i]) + "..."
+		}
+	}
+	return strconv.Quote(text)
+}

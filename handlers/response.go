@@ -1,0 +1,144 @@
+package handlers
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"example.com/zklock/internal/lock"
+)
+
+const (
+	jsonType    = "application/json"
+	problemType = "application/problem+json"
+)
+
+type holderBody struct {
+	Token      lock.Token        `json:"token"`
+	Mode       lock.Mode         `json:"mode"`
+	Owner      string            `json:"owner"`
+	Metadata   map[string]string `json:"metadata"`
+	Principal  string            `json:"principal"`
+	TTLSeconds float64           `json:"ttl_seconds"`
+	AcquiredAt string            `json:"acquired_at"`
+	RenewedAt  string            `json:"renewed_at"`
+	ExpiresAt  string            `json:"expires_at"`
+}
+
+type leaseBody struct {
+	Name lock.Name `json:"name"`
+	holderBody
+	RenewAfterSeconds float64 `json:"renew_after_seconds"`
+	WaitedSeconds     float64 `json:"waited_seconds"`
+	Replayed          bool    `json:"replayed"`
+}
+
+type waiterBody struct {
+	Mode  lock.Mode `json:"mode"`
+	Owner string    `json:"owner"`
+	Since string    `json:"since"`
+}
+
+type stateBody struct {
+	Name        lock.Name    `json:"name"`
+	State       string       `json:"state"`
+	Holders     []holderBody `json:"holders"`
+	HolderCount int          `json:"holder_count"`
+	Waiters     []waiterBody `json:"waiters"`
+	WaiterCount int          `json:"waiter_count"`
+	Version     string       `json:"version"`
+}
+
+type pageBody struct {
+	Locks      []stateBody `json:"locks"`
+	NextCursor string      `json:"next_cursor,omitempty"`
+}
+
+type statusBody struct {
+	Status string `json:"status"`
+}
+
+// noMetadata is encoded as {} where a nil map would be null. It is never written to.
+var noMetadata = map[string]string{}
+
+func showHolder(h lock.Holder) holderBody {
+	if h.Metadata == nil {
+		h.Metadata = noMetadata
+	}
+	return holderBody{
+		Token:      h.Token,
+		Mode:       h.Mode,
+		Owner:      h.Owner,
+		Metadata:   h.Metadata,
+		Principal:  h.Principal,
+		TTLSeconds: seconds(h.TTL),
+		AcquiredAt: timestamp(h.AcquiredAt),
+		RenewedAt:  timestamp(h.RenewedAt),
+		ExpiresAt:  timestamp(h.ExpiresAt()),
+	}
+}
+
+func showHolders(holders []lock.Holder) []holderBody {
+	shown := make([]holderBody, len(holders))
+	for i, h := range holders {
+		shown[i] = showHolder(h)
+	}
+	return shown
+}
+
+func showLease(l lock.Lease) leaseBody {
+	return leaseBody{
+		Name:              l.Name,
+		holderBody:        showHolder(l.Holder),
+		RenewAfterSeconds: seconds(l.RenewAfter()),
+		// Rounded down, because the holder adds it to its deadline.
+		WaitedSeconds: seconds(max(0, l.Waited).Truncate(10 * time.Millisecond)),
+		Replayed:      l.Replayed,
+	}
+}
+
+func showState(s lock.State) stateBody {
+	body := stateBody{
+		Name:        s.Name,
+		State:       "free",
+		Holders:     showHolders(s.Holders),
+		HolderCount: s.HolderCount,
+		Waiters:     make([]waiterBody, len(s.Waiters)),
+		WaiterCount: s.WaiterCount,
+		Version:     s.Version,
+	}
+	if s.HolderCount > 0 {
+		body.State = "held"
+	}
+	for i, w := range s.Waiters {
+		body.Waiters[i] = waiterBody{Mode: w.Mode, Owner: w.Owner, Since: timestamp(w.Since)}
+	}
+	return body
+}
+
+func showPage(p lock.Page) pageBody {
+	body := pageBody{Locks: make([]stateBody, len(p.Locks)), NextCursor: formatCursor(p.Next)}
+	for i, s := range p.Locks {
+		body.Locks[i] = showState(s)
+	}
+	return body
+}
+
+// seconds divides once. Duration.Seconds rounds twice, and would print 1.14 s
+// as 1.1400000000000001.
+func seconds(d time.Duration) float64 { return float64(d) / float64(time.Second) }
+
+func timestamp(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000Z") }
+
+// sendJSON writes nothing if it returns an error.
+func sendJSON[T leaseBody | stateBody | pageBody | statusBody | problemBody](c *call, status int, contentType string, body T) error {
+	var buf bytes.Buffer
+	enc := json.NewEncoder(&buf)
+	enc.SetEscapeHTML(false) // people read these in terminals; nosniff keeps browsers from rendering them
+	if err := enc.Encode(body); err != nil {
+		return fmt.Errorf("encode the answer: %w", err)
+	}
+	c.send(status, contentType, buf.Bytes())
+	return nil
+}

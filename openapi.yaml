@@ -1,0 +1,828 @@
+openapi: 3.0.3
+info:
+  title: zklock
+  version: 0.1.0
+  description: |
+    Locks with leases and fencing tokens, kept in ZooKeeper. Any request may go to any replica.
+
+    A holder's deadline, on its own monotonic clock, is the time it sent the request plus
+    `waited_seconds` plus `ttl_seconds`, less a margin for clock rate. A frozen holder cannot
+    notice that deadline, so the protected resource should reject tokens lower than one it has seen.
+
+    Every error is `application/problem+json` with a stable `code`. Clients should tolerate new
+    codes and new response fields. HEAD works wherever GET does.
+
+    This document gives the usual place for each parameter. On the lock routes a scalar may go in
+    the query, a JSON body or a form body; unknown and repeated parameters are refused.
+servers:
+  - url: /
+security: []
+tags:
+  - name: locks
+    description: Acquire, renew, release and inspect locks.
+  - name: service
+    description: The replica itself.
+paths:
+  /locks/{name}:
+    put:
+      tags: [locks]
+      operationId: acquireLock
+      summary: Acquire a lock
+      description: >-
+        Grants the lock if it is free, and answers 409 at once if it is not. There is no re-entry:
+        a second request from the same owner is refused like any other.
+      parameters:
+        - $ref: "#/components/parameters/Name"
+        - $ref: "#/components/parameters/IdempotencyKey"
+        - $ref: "#/components/parameters/RequestId"
+      requestBody:
+        required: false
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/AcquireRequest"
+      responses:
+        "200":
+          description: The lock is yours until the lease ends.
+          headers:
+            X-Request-Id:
+              $ref: "#/components/headers/RequestId"
+            Cache-Control:
+              $ref: "#/components/headers/CacheControl"
+            X-Content-Type-Options:
+              $ref: "#/components/headers/ContentTypeOptions"
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Lease"
+        "400":
+          $ref: "#/components/responses/BadRequest"
+        "409":
+          $ref: "#/components/responses/Held"
+        "413":
+          $ref: "#/components/responses/TooLarge"
+        "422":
+          $ref: "#/components/responses/IdempotencyMismatch"
+        "429":
+          $ref: "#/components/responses/Overloaded"
+        "503":
+          $ref: "#/components/responses/Unavailable"
+        default:
+          $ref: "#/components/responses/Problem"
+    post:
+      tags: [locks]
+      operationId: renewLock
+      summary: Renew a lease
+      description: Restarts the lease. The renewal counts only if its answer arrives before the previous deadline.
+      parameters:
+        - $ref: "#/components/parameters/Name"
+        - $ref: "#/components/parameters/RequestId"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/RenewRequest"
+      responses:
+        "200":
+          description: The lease has started again, with the same token.
+          headers:
+            X-Request-Id:
+              $ref: "#/components/headers/RequestId"
+            Cache-Control:
+              $ref: "#/components/headers/CacheControl"
+            X-Content-Type-Options:
+              $ref: "#/components/headers/ContentTypeOptions"
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Lease"
+        "400":
+          $ref: "#/components/responses/BadRequest"
+        "410":
+          $ref: "#/components/responses/NotHolder"
+        "413":
+          $ref: "#/components/responses/TooLarge"
+        "429":
+          $ref: "#/components/responses/Overloaded"
+        "503":
+          $ref: "#/components/responses/Unavailable"
+        default:
+          $ref: "#/components/responses/Problem"
+    delete:
+      tags: [locks]
+      operationId: releaseLock
+      summary: Release a lock
+      description: Ends the lease that has this token. An old token has no effect on a later holder.
+      parameters:
+        - $ref: "#/components/parameters/Name"
+        - name: token
+          in: query
+          required: true
+          description: The token of the lease to end.
+          schema:
+            type: integer
+            format: int64
+            minimum: 1
+          example: 4294967329
+        - $ref: "#/components/parameters/RequestId"
+      responses:
+        "204":
+          description: The lease has ended.
+          headers:
+            X-Request-Id:
+              $ref: "#/components/headers/RequestId"
+            Cache-Control:
+              $ref: "#/components/headers/CacheControl"
+            X-Content-Type-Options:
+              $ref: "#/components/headers/ContentTypeOptions"
+        "400":
+          $ref: "#/components/responses/BadRequest"
+        "410":
+          $ref: "#/components/responses/NotHolder"
+        "413":
+          $ref: "#/components/responses/TooLarge"
+        "429":
+          $ref: "#/components/responses/Overloaded"
+        "503":
+          $ref: "#/components/responses/Unavailable"
+        default:
+          $ref: "#/components/responses/Problem"
+    get:
+      tags: [locks]
+      operationId: getLock
+      summary: Inspect a lock
+      description: Reflects every operation that any replica answered before this request was sent. A name never used is `free`.
+      parameters:
+        - $ref: "#/components/parameters/Name"
+        - $ref: "#/components/parameters/RequestId"
+      responses:
+        "200":
+          description: The lock's state.
+          headers:
+            X-Request-Id:
+              $ref: "#/components/headers/RequestId"
+            Cache-Control:
+              $ref: "#/components/headers/CacheControl"
+            X-Content-Type-Options:
+              $ref: "#/components/headers/ContentTypeOptions"
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/LockState"
+        "400":
+          $ref: "#/components/responses/BadRequest"
+        "413":
+          $ref: "#/components/responses/TooLarge"
+        "429":
+          $ref: "#/components/responses/Overloaded"
+        "503":
+          $ref: "#/components/responses/Unavailable"
+        default:
+          $ref: "#/components/responses/Problem"
+  /locks:
+    get:
+      tags: [locks]
+      operationId: listLocks
+      summary: List the locks in use
+      description: Pages through the locks in the byte order of their names. A page may be short and still have a `next_cursor`.
+      parameters:
+        - name: prefix
+          in: query
+          description: Only names that begin with this text.
+          schema:
+            type: string
+          example: account-
+        - name: limit
+          in: query
+          description: The most locks to return.
+          schema:
+            type: integer
+            format: int32
+            minimum: 1
+            maximum: 1000
+            default: 100
+        - name: cursor
+          in: query
+          description: The previous page's `next_cursor`, unchanged.
+          schema:
+            type: string
+        - $ref: "#/components/parameters/RequestId"
+      responses:
+        "200":
+          description: One page of locks.
+          headers:
+            X-Request-Id:
+              $ref: "#/components/headers/RequestId"
+            Cache-Control:
+              $ref: "#/components/headers/CacheControl"
+            X-Content-Type-Options:
+              $ref: "#/components/headers/ContentTypeOptions"
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/LockPage"
+        "400":
+          $ref: "#/components/responses/BadRequest"
+        "413":
+          $ref: "#/components/responses/TooLarge"
+        "429":
+          $ref: "#/components/responses/Overloaded"
+        "503":
+          $ref: "#/components/responses/Unavailable"
+        default:
+          $ref: "#/components/responses/Problem"
+  /healthz:
+    get:
+      tags: [service]
+      operationId: getHealth
+      summary: Check that the replica runs
+      description: Does not consult ZooKeeper, so it suits a liveness probe.
+      responses:
+        "200":
+          description: The replica runs.
+          headers:
+            X-Request-Id:
+              $ref: "#/components/headers/RequestId"
+            Cache-Control:
+              $ref: "#/components/headers/CacheControl"
+            X-Content-Type-Options:
+              $ref: "#/components/headers/ContentTypeOptions"
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Health"
+        default:
+          $ref: "#/components/responses/Problem"
+  /readyz:
+    get:
+      tags: [service]
+      operationId: getReadiness
+      summary: Check that the replica can serve locks
+      description: Answers 503 while the replica cannot reach a ZooKeeper quorum.
+      responses:
+        "200":
+          description: The replica reaches a quorum.
+          headers:
+            X-Request-Id:
+              $ref: "#/components/headers/RequestId"
+            Cache-Control:
+              $ref: "#/components/headers/CacheControl"
+            X-Content-Type-Options:
+              $ref: "#/components/headers/ContentTypeOptions"
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Health"
+        "503":
+          $ref: "#/components/responses/Unavailable"
+        default:
+          $ref: "#/components/responses/Problem"
+  /openapi.yaml:
+    get:
+      tags: [service]
+      operationId: getSpec
+      summary: Fetch this document
+      responses:
+        "200":
+          description: The OpenAPI document.
+          headers:
+            X-Request-Id:
+              $ref: "#/components/headers/RequestId"
+            Cache-Control:
+              $ref: "#/components/headers/CacheControl"
+            X-Content-Type-Options:
+              $ref: "#/components/headers/ContentTypeOptions"
+          content:
+            application/yaml:
+              schema:
+                type: string
+                format: binary
+        default:
+          $ref: "#/components/responses/Problem"
+components:
+  parameters:
+    Name:
+      name: name
+      in: path
+      required: true
+      description: >-
+        1 to 255 bytes of UTF-8, case-sensitive, normalised to NFC. A slash, escaped or not, is part
+        of the name. Control characters, white space at either end, and empty, `.` or `..` segments
+        are refused.
+      schema:
+        type: string
+        minLength: 1
+      example: account-42
+    IdempotencyKey:
+      name: Idempotency-Key
+      in: header
+      description: >-
+        A fresh random value for each acquisition, of at most 255 bytes. While the grant lives, a
+        repeat with this key returns the same token and restarts the lease, so callers that share a
+        key share the lock.
+      schema:
+        type: string
+        minLength: 1
+        maxLength: 255
+      example: 7c1e0b52-93d4-4a6f-8f0e-2b5d6a41c9e7
+    RequestId:
+      name: X-Request-Id
+      in: header
+      description: An id for the logs, of up to 64 letters, digits and `-_.:/+=`. Any other value is replaced.
+      schema:
+        type: string
+      example: deploy-81
+  headers:
+    RequestId:
+      description: The caller's request id, or one that the replica made.
+      schema:
+        type: string
+    CacheControl:
+      description: Always `no-store`.
+      schema:
+        type: string
+    ContentTypeOptions:
+      description: Always `nosniff`.
+      schema:
+        type: string
+    RetryAfter:
+      description: Whole seconds to let pass before trying again.
+      schema:
+        type: integer
+        format: int32
+      example: 1
+    Allow:
+      description: On a 405, the methods that the path answers.
+      schema:
+        type: string
+      example: GET, HEAD
+  responses:
+    BadRequest:
+      description: >-
+        `invalid_request`: the name, a parameter or the body is wrong. `ttl_out_of_range`: the TTL is
+        outside what zklock or the ensemble allows.
+      headers:
+        X-Request-Id:
+          $ref: "#/components/headers/RequestId"
+        Cache-Control:
+          $ref: "#/components/headers/CacheControl"
+        X-Content-Type-Options:
+          $ref: "#/components/headers/ContentTypeOptions"
+      content:
+        application/problem+json:
+          schema:
+            $ref: "#/components/schemas/Problem"
+          example:
+            type: about:blank
+            title: Bad Request
+            status: 400
+            code: ttl_out_of_range
+            detail: ttl_seconds is 0.5; choose from 1 to 3600 seconds
+            request_id: deploy-81
+    Held:
+      description: >-
+        `held`: somebody else has the lock. `holders` says who, and may be empty between two holders.
+      headers:
+        X-Request-Id:
+          $ref: "#/components/headers/RequestId"
+        Cache-Control:
+          $ref: "#/components/headers/CacheControl"
+        X-Content-Type-Options:
+          $ref: "#/components/headers/ContentTypeOptions"
+        Retry-After:
+          $ref: "#/components/headers/RetryAfter"
+      content:
+        application/problem+json:
+          schema:
+            $ref: "#/components/schemas/Problem"
+          example:
+            type: about:blank
+            title: Conflict
+            status: 409
+            code: held
+            detail: the lock is held; try again later
+            request_id: deploy-81
+            holders:
+              - token: 4294967329
+                mode: exclusive
+                owner: billing-7
+                metadata: {job: "42"}
+                principal: ""
+                ttl_seconds: 10
+                acquired_at: "2026-03-01T12:00:00.000Z"
+                renewed_at: "2026-03-01T12:00:00.000Z"
+                expires_at: "2026-03-01T12:00:10.000Z"
+    NotHolder:
+      description: >-
+        `not_holder`: this token does not hold the lock now. Its lease expired or was released, perhaps
+        by an earlier attempt of this request.
+      headers:
+        X-Request-Id:
+          $ref: "#/components/headers/RequestId"
+        Cache-Control:
+          $ref: "#/components/headers/CacheControl"
+        X-Content-Type-Options:
+          $ref: "#/components/headers/ContentTypeOptions"
+      content:
+        application/problem+json:
+          schema:
+            $ref: "#/components/schemas/Problem"
+          example:
+            type: about:blank
+            title: Gone
+            status: 410
+            code: not_holder
+            detail: the token does not hold the lock; stop work and acquire it again
+            request_id: deploy-81
+    TooLarge:
+      description: >-
+        `too_large`: the request body is over 16 KiB.
+      headers:
+        X-Request-Id:
+          $ref: "#/components/headers/RequestId"
+        Cache-Control:
+          $ref: "#/components/headers/CacheControl"
+        X-Content-Type-Options:
+          $ref: "#/components/headers/ContentTypeOptions"
+      content:
+        application/problem+json:
+          schema:
+            $ref: "#/components/schemas/Problem"
+          example:
+            type: about:blank
+            title: Request Entity Too Large
+            status: 413
+            code: too_large
+            detail: the request body is over the limit of 16384 bytes; send less
+            request_id: deploy-81
+    IdempotencyMismatch:
+      description: >-
+        `idempotency_mismatch`: the key belongs to a live grant that has other parameters.
+      headers:
+        X-Request-Id:
+          $ref: "#/components/headers/RequestId"
+        Cache-Control:
+          $ref: "#/components/headers/CacheControl"
+        X-Content-Type-Options:
+          $ref: "#/components/headers/ContentTypeOptions"
+      content:
+        application/problem+json:
+          schema:
+            $ref: "#/components/schemas/Problem"
+          example:
+            type: about:blank
+            title: Unprocessable Entity
+            status: 422
+            code: idempotency_mismatch
+            detail: the key was used with another ttl_seconds; repeat the request unchanged, or use a new key
+            request_id: deploy-81
+    Overloaded:
+      description: >-
+        `overloaded`: the replica is at capacity, and did nothing.
+      headers:
+        X-Request-Id:
+          $ref: "#/components/headers/RequestId"
+        Cache-Control:
+          $ref: "#/components/headers/CacheControl"
+        X-Content-Type-Options:
+          $ref: "#/components/headers/ContentTypeOptions"
+        Retry-After:
+          $ref: "#/components/headers/RetryAfter"
+      content:
+        application/problem+json:
+          schema:
+            $ref: "#/components/schemas/Problem"
+          example:
+            type: about:blank
+            title: Too Many Requests
+            status: 429
+            code: overloaded
+            detail: the replica is at capacity; try again shortly
+            request_id: deploy-81
+    Unavailable:
+      description: >-
+        `unavailable`: the operation may or may not have happened. It is safe to repeat, a PUT with the
+        same `Idempotency-Key`.
+      headers:
+        X-Request-Id:
+          $ref: "#/components/headers/RequestId"
+        Cache-Control:
+          $ref: "#/components/headers/CacheControl"
+        X-Content-Type-Options:
+          $ref: "#/components/headers/ContentTypeOptions"
+        Retry-After:
+          $ref: "#/components/headers/RetryAfter"
+      content:
+        application/problem+json:
+          schema:
+            $ref: "#/components/schemas/Problem"
+          example:
+            type: about:blank
+            title: Service Unavailable
+            status: 503
+            code: unavailable
+            detail: ZooKeeper did not confirm the operation; repeat it
+            request_id: deploy-81
+    Problem:
+      description: >-
+        Any other error, such as 404 `not_found` for an unknown path or 405 `method_not_allowed`.
+      headers:
+        X-Request-Id:
+          $ref: "#/components/headers/RequestId"
+        Cache-Control:
+          $ref: "#/components/headers/CacheControl"
+        X-Content-Type-Options:
+          $ref: "#/components/headers/ContentTypeOptions"
+        Allow:
+          $ref: "#/components/headers/Allow"
+      content:
+        application/problem+json:
+          schema:
+            $ref: "#/components/schemas/Problem"
+          example:
+            type: about:blank
+            title: Not Found
+            status: 404
+            code: not_found
+            detail: there is nothing at "/lock/a"; locks are at /locks/{name}
+            request_id: deploy-81
+  schemas:
+    AcquireRequest:
+      type: object
+      description: The terms of a lease. All are optional, and fixed at the grant.
+      additionalProperties: false
+      properties:
+        ttl_seconds:
+          type: number
+          format: double
+          minimum: 1
+          maximum: 3600
+          default: 10
+          description: >-
+            How long the lease lasts without a renewal, rounded up to a millisecond. The ensemble's
+            session timeouts may narrow the range.
+        owner:
+          type: string
+          maxLength: 255
+          description: A label for people, of at most 255 bytes. It confers nothing.
+        metadata:
+          $ref: "#/components/schemas/Metadata"
+        mode:
+          type: string
+          enum: [exclusive]
+          default: exclusive
+          description: An exclusive holder is the only holder.
+      example:
+        ttl_seconds: 10
+        owner: billing-7
+        metadata: {job: "42"}
+    RenewRequest:
+      type: object
+      description: The lease to restart.
+      additionalProperties: false
+      required: [token]
+      properties:
+        token:
+          type: integer
+          format: int64
+          minimum: 1
+          description: The token that the grant returned.
+        ttl_seconds:
+          type: number
+          format: double
+          minimum: 1
+          maximum: 3600
+          description: If sent, it must equal the TTL of the grant.
+      example:
+        token: 4294967329
+    Metadata:
+      type: object
+      description: Text shown to whoever inspects the lock; at most 4096 bytes of keys and values together.
+      additionalProperties:
+        type: string
+    Lease:
+      type: object
+      description: A grant or a renewal, as its holder sees it.
+      required: [name, token, mode, owner, metadata, principal, ttl_seconds, acquired_at, renewed_at, expires_at,
+        renew_after_seconds, waited_seconds, replayed]
+      properties:
+        name:
+          type: string
+          description: The lock's name, in NFC.
+        token:
+          type: integer
+          format: int64
+          description: The fencing token. A later grant of the same name has a higher one.
+        mode:
+          type: string
+          description: How the lock is held, which today is always `exclusive`.
+        owner:
+          type: string
+          description: The holder's label for itself; empty if it gave none.
+        metadata:
+          $ref: "#/components/schemas/Metadata"
+        principal:
+          type: string
+          description: Who authenticated; empty for an anonymous caller.
+        ttl_seconds:
+          type: number
+          format: double
+          description: How long the lease lasts without a renewal.
+        acquired_at:
+          type: string
+          format: date-time
+          description: When the lock was granted. For display only.
+        renewed_at:
+          type: string
+          format: date-time
+          description: When the lease last started. For display only.
+        expires_at:
+          type: string
+          format: date-time
+          description: Roughly when the lease ends unless renewed. For display only; never time a lease by it.
+        renew_after_seconds:
+          type: number
+          format: double
+          description: When to renew, which is 0.3 of the TTL.
+        waited_seconds:
+          type: number
+          format: double
+          description: From the request's arrival to the start of the lease, rounded down to 10 ms. It is 0 on a renewal.
+        replayed:
+          type: boolean
+          description: >-
+            True if the `Idempotency-Key` matched an earlier grant. Such an answer is a renewal, and
+            counts only within `ttl_seconds` of sending the first attempt.
+      example:
+        name: account-42
+        token: 4294967329
+        mode: exclusive
+        owner: billing-7
+        metadata: {job: "42"}
+        principal: ""
+        ttl_seconds: 10
+        acquired_at: "2026-03-01T12:00:00.000Z"
+        renewed_at: "2026-03-01T12:00:00.000Z"
+        expires_at: "2026-03-01T12:00:10.000Z"
+        renew_after_seconds: 3
+        waited_seconds: 0
+        replayed: false
+    Holder:
+      type: object
+      description: A grant that has not ended.
+      required: [token, mode, owner, metadata, principal, ttl_seconds, acquired_at, renewed_at, expires_at]
+      properties:
+        token:
+          type: integer
+          format: int64
+          description: The fencing token. A later grant of the same name has a higher one.
+        mode:
+          type: string
+          description: How the lock is held, which today is always `exclusive`.
+        owner:
+          type: string
+          description: The holder's label for itself; empty if it gave none.
+        metadata:
+          $ref: "#/components/schemas/Metadata"
+        principal:
+          type: string
+          description: Who authenticated; empty for an anonymous caller.
+        ttl_seconds:
+          type: number
+          format: double
+          description: How long the lease lasts without a renewal.
+        acquired_at:
+          type: string
+          format: date-time
+          description: When the lock was granted. For display only.
+        renewed_at:
+          type: string
+          format: date-time
+          description: When the lease last started. For display only.
+        expires_at:
+          type: string
+          format: date-time
+          description: Roughly when the lease ends unless renewed. For display only; never time a lease by it.
+    Waiter:
+      type: object
+      description: A place in a lock's queue.
+      required: [mode, owner, since]
+      properties:
+        mode:
+          type: string
+          description: How the waiter wants to hold the lock.
+        owner:
+          type: string
+          description: The waiter's label for itself.
+        since:
+          type: string
+          format: date-time
+          description: When it joined the queue. For display only.
+    LockState:
+      type: object
+      description: A lock at one moment.
+      required: [name, state, holders, holder_count, waiters, waiter_count, version]
+      properties:
+        name:
+          type: string
+          description: The lock's name, in NFC.
+        state:
+          type: string
+          enum: [free, held]
+          description: Whether anybody holds the lock.
+        holders:
+          type: array
+          description: The first 100 holders.
+          items:
+            $ref: "#/components/schemas/Holder"
+        holder_count:
+          type: integer
+          format: int32
+          description: All holders, shown or not.
+        waiters:
+          type: array
+          description: The first 100 waiters.
+          items:
+            $ref: "#/components/schemas/Waiter"
+        waiter_count:
+          type: integer
+          format: int32
+          description: All waiters, shown or not.
+        version:
+          type: string
+          description: Opaque. It changes when a holder or waiter comes or goes, but not on a renewal.
+      example:
+        name: account-42
+        state: held
+        holders:
+          - token: 4294967329
+            mode: exclusive
+            owner: billing-7
+            metadata: {job: "42"}
+            principal: ""
+            ttl_seconds: 10
+            acquired_at: "2026-03-01T12:00:00.000Z"
+            renewed_at: "2026-03-01T12:00:00.000Z"
+            expires_at: "2026-03-01T12:00:10.000Z"
+        holder_count: 1
+        waiters: []
+        waiter_count: 0
+        version: "100000021"
+    LockPage:
+      type: object
+      description: One page of a listing.
+      required: [locks]
+      properties:
+        locks:
+          type: array
+          description: The locks, in name order.
+          items:
+            $ref: "#/components/schemas/LockState"
+        next_cursor:
+          type: string
+          description: Send it as `cursor` for the next page. The last page has none.
+      example:
+        locks: []
+    Health:
+      type: object
+      description: A passed check.
+      required: [status]
+      properties:
+        status:
+          type: string
+          description: Always `ok`.
+      example:
+        status: ok
+    Problem:
+      type: object
+      description: An error, as in RFC 9457.
+      required: [type, title, status, code, detail, request_id]
+      properties:
+        type:
+          type: string
+          description: Always `about:blank`; use `code`.
+        title:
+          type: string
+          description: The phrase of the HTTP status.
+        status:
+          type: integer
+          format: int32
+          description: The HTTP status.
+        code:
+          type: string
+          description: >-
+            The kind of error: `invalid_request`, `ttl_out_of_range`, `not_found`,
+            `method_not_allowed`, `held`, `not_holder`, `too_large`, `idempotency_mismatch`,
+            `overloaded` or `unavailable`. More may be added.
+        detail:
+          type: string
+          description: The cause and the cure, for people. The wording may change.
+        request_id:
+          type: string
+          description: The same as the `X-Request-Id` header, and as in the replica's log.
+        holders:
+          type: array
+          description: With `held` only, who has the lock.
+          items:
+            $ref: "#/components/schemas/Holder"
