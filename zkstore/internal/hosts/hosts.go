@@ -1,0 +1,209 @@
+// Package hosts hands out connections to ZooKeeper servers, within a budget for
+// each, and steers them away from servers that are dead, frozen or unresolvable.
+//
+// What it believes about a server only steers: a wrong belief costs time, never
+// correctness.
+package hosts
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/rs/zerolog"
+)
+
+const (
+	// A server that failed rests for firstRest, doubling while it keeps failing.
+	firstRest = 50 * time.Millisecond
+	maxRest   = 2 * time.Second
+	// recheck is how often a caller with no usable server looks again.
+	recheck = 25 * time.Millisecond
+)
+
+// ErrStalled marks a server that took a request and did not answer it.
+var ErrStalled = errors.New("the server does not answer")
+
+// Set is the servers of one ensemble.
+type Set struct {
+	hosts []*Host
+	turn  atomic.Uint32
+}
+
+// Host is one address given by the operator.
+type Host struct {
+	Addr string
+
+	log      zerolog.Logger
+	slots    chan struct{} // one element for each open connection
+	resolver resolver
+
+	mu       sync.Mutex
+	suspect  bool // no connections until a probe clears it
+	failures int  // since it last worked
+	failedAt time.Time
+	rest     time.Duration
+	cause    error
+	probe    *probe // the latest, running or finished
+}
+
+// New makes a Set that opens at most maxConns connections to each address.
+func New(addrs []string, maxConns int, log zerolog.Logger) *Set {
+	s := &Set{}
+	s.turn.Store(rand.Uint32())
+	for _, addr := range addrs {
+		s.hosts = append(s.hosts, &Host{
+			Addr:  addr,
+			log:   log.With().Str("server", addr).Logger(),
+			slots: make(chan struct{}, maxConns),
+		})
+	}
+	return s
+}
+
+// Hosts returns every server, in the operator's order.
+func (s *Set) Hosts() []*Host { return s.hosts }
+
+// Link is a connection that counts against its server's budget until Close.
+type Link struct {
+	net.Conn
+	Host *Host
+	free sync.Once
+}
+
+// Close closes the connection and frees its slot.
+func (l *Link) Close() error {
+	err := l.Conn.Close()
+	l.free.Do(func() { <-l.Host.slots })
+	return err
+}
+
+// CloseWrite tells the server that we are done, and leaves its reply readable.
+func (l *Link) CloseWrite() error {
+	if conn, ok := l.Conn.(interface{ CloseWrite() error }); ok {
+		return conn.CloseWrite()
+	}
+	return l.Close()
+}
+
+// Dial connects to some server outside avoid, trying until ctx ends.
+func (s *Set) Dial(ctx context.Context, avoid ...*Host) (*Link, error) {
+	for ctx.Err() == nil {
+		host := s.reserve(ctx, avoid)
+		if host == nil {
+			continue
+		}
+		conn, err := host.dial(ctx)
+		if err == nil {
+			return &Link{Conn: conn, Host: host}, nil
+		}
+		<-host.slots
+		if ctx.Err() == nil {
+			host.Failed(err)
+		}
+	}
+	return nil, s.Explain(ctx.Err())
+}
+
+// reserve takes a slot on a usable server. It returns nil after a short wait
+// if there is none.
+func (s *Set) reserve(ctx context.Context, avoid []*Host) *Host {
+	desperate := !slices.ContainsFunc(s.hosts, (*Host).trusted)
+	var full *Host
+	first := s.turn.Add(1)
+	for i := range uint32(len(s.hosts)) {
+		host := s.hosts[(first+i)%uint32(len(s.hosts))]
+		if slices.Contains(avoid, host) || !host.usable(desperate) {
+			continue
+		}
+		select {
+		case host.slots <- struct{}{}:
+			return host
+		default:
+			if full == nil {
+				full = host
+			}
+		}
+	}
+	var slots chan struct{}
+	if full != nil {
+		slots = full.slots
+	}
+	select {
+	case slots <- struct{}{}:
+		return full
+	case <-time.After(recheck):
+	case <-ctx.Done():
+	}
+	return nil
+}
+
+// Explain adds to err what is known to be wrong with the servers.
+func (s *Set) Explain(err error) error {
+	for _, host := range s.hosts {
+		host.mu.Lock()
+		if host.cause != nil {
+			err = fmt.Errorf("%w; %s: %s", err, host.Addr, host.cause.Error())
+		}
+		host.mu.Unlock()
+	}
+	return err
+}
+
+func (h *Host) trusted() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return !h.suspect
+}
+
+// usable reports whether to dial h. A suspect that has rested is probed in the
+// background, so that no request pays for finding out that it is still frozen.
+func (h *Host) usable(desperate bool) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if !h.suspect {
+		return true
+	}
+	rest := h.rest
+	if desperate {
+		rest = firstRest
+	}
+	if time.Since(h.failedAt) >= rest {
+		h.startProbe()
+	}
+	return false
+}
+
+// Failed takes h out of use for a while.
+func (h *Host) Failed(cause error) {
+	h.resolver.distrust()
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.suspect {
+		return // one fault fails many requests at once
+	}
+	h.suspect, h.failedAt, h.cause = true, time.Now(), cause
+	h.rest = min(firstRest<<min(h.failures, 8), maxRest)
+	if errors.Is(cause, ErrStalled) {
+		h.rest = maxRest // a follower cut off from its leader passes probes
+	}
+	if h.failures++; h.failures == 1 {
+		h.log.Warn().Err(cause).Msg("ZooKeeper server failed; using the others")
+	}
+}
+
+// Worked records that h completed a handshake.
+func (h *Host) Worked() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.failures > 0 && !h.suspect {
+		h.failures, h.cause = 0, nil
+		h.log.Info().Msg("ZooKeeper server is back")
+	}
+}

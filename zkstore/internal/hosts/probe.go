@@ -1,0 +1,106 @@
+package hosts
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"strings"
+	"time"
+)
+
+const (
+	// Suspicion is how long a server may owe an answer before it is probed.
+	Suspicion = 250 * time.Millisecond
+	// Patience is how long it may owe one although it passes probes.
+	Patience = 2 * time.Second
+
+	probeTimeout  = 250 * time.Millisecond
+	probeLifetime = 50 * time.Millisecond
+	maxProbeBytes = 4096
+)
+
+// probe is one `srvr` command, which every ZooKeeper server allows.
+type probe struct {
+	done     chan struct{}
+	finished time.Time // guarded by Host.mu; zero while it runs
+	alive    bool      // something answered, or hung up
+	report   string
+}
+
+// startProbe returns a probe that is running or has just finished. h.mu is held.
+func (h *Host) startProbe() *probe {
+	if p := h.probe; p != nil && (p.finished.IsZero() || time.Since(p.finished) < probeLifetime) {
+		return p
+	}
+	p := &probe{done: make(chan struct{})}
+	h.probe = p
+	timeout := probeTimeout
+	if h.suspect {
+		timeout = Patience // a distant server must be able to come back
+	}
+	go func() {
+		defer close(p.done)
+		started := time.Now()
+		report, err := h.srvr(timeout)
+		if err != nil {
+			h.resolver.distrust()
+		}
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		p.finished, p.alive, p.report = time.Now(), err == nil, report
+		// A bare hang-up is how a server at its connection limit answers, so
+		// only an explicit denial keeps it out.
+		if p.alive && started.After(h.failedAt) && !strings.Contains(report, "not currently serving") {
+			h.suspect = false
+		}
+	}()
+	return p
+}
+
+func (h *Host) srvr(timeout time.Duration) (string, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
+	defer cancel()
+	conn, err := h.dial(ctx)
+	if err != nil {
+		return "", err
+	}
+	defer conn.Close()
+	deadline, _ := ctx.Deadline()
+	_ = conn.SetDeadline(deadline)
+	_, _ = conn.Write([]byte("srvr")) // the read reports any failure
+	report, err := io.ReadAll(io.LimitReader(conn, maxProbeBytes))
+	if netErr, ok := errors.AsType[net.Error](err); ok && netErr.Timeout() && len(report) == 0 {
+		return "", ErrStalled
+	}
+	return string(report), nil
+}
+
+// Silent reports whether h ignores a probe that another server answers. The
+// comparison keeps an overloaded replica, or a slow network, from condemning
+// servers that are merely late.
+func (s *Set) Silent(h *Host) bool {
+	probes := make(map[*Host]*probe, len(s.hosts))
+	for _, host := range s.hosts {
+		host.mu.Lock()
+		probes[host] = host.startProbe()
+		host.mu.Unlock()
+	}
+	select {
+	case <-probes[h].done:
+		if probes[h].alive {
+			return false
+		}
+	case <-time.After(probeTimeout):
+	}
+	for host, p := range probes {
+		select {
+		case <-p.done:
+			if host != h && p.alive {
+				return true
+			}
+		default:
+		}
+	}
+	return false
+}

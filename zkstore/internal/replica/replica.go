@@ -1,0 +1,188 @@
+// Package replica runs a replica's own ZooKeeper sessions, which it keeps alive
+// and which die with it. It wraps go-zookeeper with what that library lacks:
+// deadlines, fresh DNS, and a quick exit from a server that has gone silent.
+//
+// Reads may be stale. They never go back in time, even across reconnections and
+// expiry, so a read after a Barrier is current as of that barrier.
+package replica
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/go-zookeeper/zk"
+	"github.com/rs/zerolog"
+
+	"example.com/zklock/zkstore/internal/hosts"
+	"example.com/zklock/zkstore/internal/wire"
+)
+
+const (
+	// maxCalls bounds the calls inside go-zookeeper, which cannot be cancelled.
+	maxCalls = 512
+	// sendBufferBytes holds our largest request, a batch of watches to restore.
+	sendBufferBytes = 256 << 10
+)
+
+// ErrLost marks a write that got no reply: it may have been applied, or may be yet.
+var ErrLost = errors.New("no reply from ZooKeeper")
+
+// Conn is one replica session, replaced by a new one if it expires.
+type Conn struct {
+	zk      *zk.Conn
+	servers *hosts.Set
+	log     zerolog.Logger
+	calls   chan struct{} // one element for each call inside go-zookeeper
+	life    context.Context
+	end     context.CancelFunc
+
+	mu     sync.Mutex
+	up     chan struct{} // closed while there is a session on a connection
+	isUp   bool
+	socket *socket // the latest
+}
+
+// Open starts connecting, and keeps at it until Close.
+func Open(servers *hosts.Set, timeout time.Duration, log zerolog.Logger) (*Conn, error) {
+	c := &Conn{servers: servers, log: log, calls: make(chan struct{}, maxCalls), up: make(chan struct{})}
+	c.life, c.end = context.WithCancel(context.Background())
+	var err error
+	c.zk, _, err = zk.Connect([]string{anyServer}, timeout,
+		zk.WithHostProvider(provider{c.life}), zk.WithDialer(c.dial), zk.WithEventCallback(c.onEvent),
+		zk.WithLogger(libraryLog{log}), zk.WithMaxConnBufferSize(sendBufferBytes))
+	if err != nil {
+		c.end()
+		return nil, err
+	}
+	go c.watchdog()
+	return c, nil
+}
+
+// Close ends the session.
+func (c *Conn) Close() {
+	if !c.Connected() {
+		c.end()
+	}
+	c.zk.Close()
+	c.end()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.socket != nil {
+		_ = c.socket.Close()
+	}
+}
+
+// Connected reports whether the session has a connection.
+func (c *Conn) Connected() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.isUp
+}
+
+// onEvent runs on go-zookeeper's own goroutines, and must not block. Unlike
+// the library's channel, it misses no event.
+func (c *Conn) onEvent(event zk.Event) {
+	if event.Type != zk.EventSession {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if event.State == zk.StateExpired {
+		c.log.Warn().Msg("the replica's ZooKeeper session expired; opening another")
+	}
+	switch isUp := event.State == zk.StateHasSession; {
+	case isUp && !c.isUp:
+		c.isUp, c.socket.greeted = true, true
+		c.socket.Host.Worked()
+		close(c.up)
+	case !isUp && c.isUp:
+		c.isUp, c.up = false, make(chan struct{})
+	}
+}
+
+// call runs f, which uses go-zookeeper, and stops waiting for it when ctx ends.
+// It returns ErrLost if f began and no reply came.
+func call[T any](ctx context.Context, c *Conn, f func() (T, error)) (T, error) {
+	var none T
+	if err := c.admit(ctx); err != nil {
+		return none, err
+	}
+	type result struct {
+		value T
+		err   error
+	}
+	done := make(chan result, 1)
+	go func() {
+		value, err := f()
+		<-c.calls
+		done <- result{value, err}
+	}()
+	select {
+	case r := <-done:
+		return r.value, translate(r.err)
+	case <-ctx.Done():
+		return none, fmt.Errorf("%w: %w", ErrLost, ctx.Err())
+	}
+}
+
+// admit waits for a connection and for room, so that an outage queues nothing
+// inside go-zookeeper.
+func (c *Conn) admit(ctx context.Context) error {
+	c.mu.Lock()
+	up := c.up
+	c.mu.Unlock()
+	select {
+	case <-up:
+	case <-c.life.Done():
+	case <-ctx.Done():
+	}
+	if err := errors.Join(ctx.Err(), c.life.Err()); err != nil {
+		return c.servers.Explain(err)
+	}
+	select {
+	case c.calls <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// repeat is call for an f that is safe to repeat when its reply is lost.
+func repeat[T any](ctx context.Context, c *Conn, f func() (T, error)) (T, error) {
+	for {
+		value, err := call(ctx, c, f)
+		if !errors.Is(err, ErrLost) || ctx.Err() != nil {
+			return value, err
+		}
+		time.Sleep(5 * time.Millisecond) // for the library to notice that it is disconnected
+	}
+}
+
+var verdicts = map[error]wire.Code{
+	zk.ErrNoNode:     wire.ErrNoNode,
+	zk.ErrNoAuth:     wire.ErrNoAuth,
+	zk.ErrBadVersion: wire.ErrBadVersion,
+	zk.ErrNodeExists: wire.ErrNodeExists,
+	zk.ErrNotEmpty:   wire.ErrNotEmpty,
+}
+
+func translate(err error) error {
+	if err == nil {
+		return nil
+	}
+	for theirs, ours := range verdicts {
+		if errors.Is(err, theirs) {
+			return ours
+		}
+	}
+	return fmt.Errorf("%w: %s", ErrLost, err.Error())
+}
+
+type libraryLog struct{ log zerolog.Logger }
+
+func (l libraryLog) Printf(format string, args ...any) {
+	l.log.Debug().Msgf("go-zookeeper: "+format, args...)
+}

@@ -1,0 +1,153 @@
+// Package zkstore keeps locks in ZooKeeper. It is the only package that knows
+// the tree's paths and ZooKeeper's errors.
+//
+// A holder is an ephemeral node on a session of its own, whose timeout is the
+// lease, and the zxid that created it is the fencing token. A Store holds
+// nothing that another could not find in the tree, so any replica can renew or
+// release any lease.
+//
+// A refusal is a *lock.Error and is current. Any other error leaves the outcome
+// unknown. Every method needs a context with a deadline.
+package zkstore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"example.com/zklock/internal/lock"
+	"example.com/zklock/zkstore/internal/batch"
+	"example.com/zklock/zkstore/internal/hosts"
+	"example.com/zklock/zkstore/internal/replica"
+	"example.com/zklock/zkstore/internal/session"
+	"example.com/zklock/zkstore/internal/wire"
+)
+
+// minConns leaves room for leases beside the replica's own sessions.
+const minConns = 4
+
+// Config says where and how to keep locks.
+type Config struct {
+	Servers        []string      // host[:port]
+	Root           string        // the tree's path
+	MaxConns       int           // to each server
+	SessionTimeout time.Duration // of the replica's own sessions
+	Timeout        time.Duration // for one step that no request's deadline bounds
+	Log            zerolog.Logger
+}
+
+// Validate says what is wrong with the configuration, in the words of the flags.
+func (c Config) Validate() error {
+	if _, err := hosts.ParseAddrs(c.Servers); err != nil {
+		return fmt.Errorf("--zk: %w", err)
+	}
+	if err := checkRoot(c.Root); err != nil {
+		return fmt.Errorf("--zk-root: %w", err)
+	}
+	if c.MaxConns < minConns {
+		return fmt.Errorf("--zk-max-conns is %d; give at least %d", c.MaxConns, minConns)
+	}
+	if c.SessionTimeout < time.Second || c.SessionTimeout > time.Hour {
+		return fmt.Errorf("--zk-session-timeout is %v; give 1s to 1h", c.SessionTimeout)
+	}
+	return nil
+}
+
+// Store is safe for concurrent use.
+type Store struct {
+	cfg    Config
+	log    zerolog.Logger
+	tree   tree
+	acl    wire.ACL
+	conn   *replica.Conn
+	leases *session.Manager
+
+	treeReady atomic.Bool
+	setUps    batch.Group[struct{}, struct{}]
+	barriers  batch.Group[struct{}, struct{}]
+	snapshots batch.Group[lock.Name, lock.State]
+	ttlRange  ttlRange
+
+	life   context.Context // ends at Close, or with the cause that Failed reports
+	end    context.CancelCauseFunc
+	chores chores
+	closed sync.Once
+}
+
+// Open returns at once, whether or not ZooKeeper is reachable.
+func Open(cfg Config) (*Store, error) {
+	if err := cfg.Validate(); err != nil {
+		return nil, err
+	}
+	addrs, _ := hosts.ParseAddrs(cfg.Servers)
+	servers := hosts.New(addrs, cfg.MaxConns, cfg.Log)
+	conn, err := replica.Open(servers, cfg.SessionTimeout, cfg.Log)
+	if err != nil {
+		return nil, err
+	}
+	s := &Store{
+		cfg: cfg, log: cfg.Log, tree: newTree(cfg.Root), acl: wire.Anyone,
+		conn: conn, leases: session.NewManager(servers),
+	}
+	s.life, s.end = context.WithCancelCause(context.Background())
+	go s.setUpEagerly()
+	return s, nil
+}
+
+// Close releases no lock: leases belong to their holders.
+func (s *Store) Close() {
+	s.closed.Do(func() {
+		s.chores.wait(time.Second)
+		s.end(nil)
+		s.conn.Close()
+	})
+}
+
+// Failed is closed when the store can never work again, and Err says why.
+func (s *Store) Failed() <-chan struct{} { return s.life.Done() }
+
+// Err is the reason for Failed.
+func (s *Store) Err() error { return context.Cause(s.life) }
+
+// Ready succeeds if a quorum stores a write now.
+func (s *Store) Ready(ctx context.Context) error { return s.barrier(ctx) }
+
+// barrier makes later reads on s.conn reflect every write that was answered,
+// anywhere, before barrier was called.
+func (s *Store) barrier(ctx context.Context) error {
+	if err := s.ensureTree(ctx); err != nil {
+		return err
+	}
+	_, err := s.barriers.Do(ctx, struct{}{}, func() (struct{}, error) {
+		ctx, cancel := s.step()
+		defer cancel()
+		return struct{}{}, s.conn.Barrier(ctx, s.tree.locks)
+	})
+	if errors.Is(err, wire.ErrNoNode) {
+		return s.treeLost()
+	}
+	return err
+}
+
+// step bounds work that is shared between requests, or outlives one.
+func (s *Store) step() (context.Context, context.CancelFunc) {
+	return context.WithTimeout(s.life, s.cfg.Timeout)
+}
+
+// pause sleeps before retry number attempt, for a random time so that rivals
+// fall out of step.
+func pause(ctx context.Context, attempt int) error {
+	limit := 4 * time.Millisecond << min(attempt, 6)
+	select {
+	case <-time.After(rand.N(limit)):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
