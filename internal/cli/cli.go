@@ -1,0 +1,86 @@
+// Package cli is the zklock command line, with a file for each command.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+)
+
+// Exit statuses. Those above 1 follow sysexits.h.
+const (
+	exitFailure = 1
+	exitUsage   = 64
+)
+
+// App is what the commands get from the process.
+type App struct {
+	Spec    []byte
+	Version string
+	Stdin   io.Reader
+	Stdout  io.Writer
+	Stderr  io.Writer
+}
+
+type commands struct {
+	Serve   serveCmd   `cmd:"" help:"Run one replica of the lock service."`
+	Dev     devCmd     `cmd:"" help:"Run a local ZooKeeper ensemble and a replica."`
+	Version versionCmd `cmd:"" help:"Print the version."`
+}
+
+// exitError is a failure with an exit status of its own.
+type exitError struct {
+	status int
+	err    error // nil if there is nothing to say
+}
+
+func (e *exitError) Error() string { return fmt.Sprint(e.err) }
+func (e *exitError) Unwrap() error { return e.err }
+
+func usageError(format string, args ...any) error {
+	return &exitError{exitUsage, fmt.Errorf(format, args...)}
+}
+
+// Main runs the command in args and returns the exit status.
+func (app *App) Main(args []string) int {
+	parser := kong.Must(&commands{},
+		kong.Name("zklock"),
+		kong.Description("Locks with leases and fencing tokens, over HTTP, on ZooKeeper."),
+		kong.DefaultEnvars("ZKLOCK"),
+		kong.Writers(app.Stdout, app.Stderr),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+		kong.TypeMapper(durationType, durationMapper),
+	)
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	command, err := parser.Parse(args)
+	if err != nil {
+		return app.report(usageError("%w; see zklock --help", err))
+	}
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	command.BindTo(ctx, (*context.Context)(nil))
+	return app.report(command.Run(app))
+}
+
+func (app *App) report(err error) int {
+	if err == nil {
+		return 0
+	}
+	exit, ok := errors.AsType[*exitError](err)
+	if !ok {
+		exit = &exitError{exitFailure, err}
+	}
+	if exit.err != nil {
+		fmt.Fprintln(app.Stderr, "zklock:", err)
+	}
+	return exit.status
+}

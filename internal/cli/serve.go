@@ -1,0 +1,71 @@
+package cli
+
+import (
+	"context"
+	"io"
+	"os"
+	"time"
+
+	"github.com/rs/zerolog"
+	"golang.org/x/term"
+
+	"example.com/zklock/internal/server"
+	"example.com/zklock/zkstore"
+)
+
+// replicaFlags are common to serve and dev.
+type replicaFlags struct {
+	Listen           string        `default:"127.0.0.1:8080" help:"Address to serve HTTP on."`
+	ZKRoot           string        `name:"zk-root" default:"/zklock" help:"Path of the tree in ZooKeeper. Replicas with one root share their locks."`
+	ZKSessionTimeout time.Duration `name:"zk-session-timeout" default:"5s" help:"Timeout of the replica's own ZooKeeper sessions."`
+	RequestTimeout   time.Duration `default:"5s" help:"Time within which any request is answered."`
+	LogLevel         string        `default:"info" enum:"debug,info,warn,error" help:"One of ${enum}."`
+	LogFormat        string        `default:"auto" enum:"auto,json,text" help:"One of ${enum}; auto is text on a terminal and JSON elsewhere."`
+}
+
+func (f *replicaFlags) config(app *App) (server.Config, error) {
+	if f.RequestTimeout < 100*time.Millisecond || f.RequestTimeout > time.Hour {
+		return server.Config{}, usageError("--request-timeout is %v; give 100ms to 1h", f.RequestTimeout)
+	}
+	log := f.logger(app.Stderr)
+	return server.Config{
+		Listen: f.Listen, Timeout: f.RequestTimeout, Spec: app.Spec, Version: app.version(), Log: log,
+		Store: zkstore.Config{Root: f.ZKRoot, SessionTimeout: f.ZKSessionTimeout, Timeout: f.RequestTimeout, Log: log},
+	}, nil
+}
+
+func (f *replicaFlags) logger(out io.Writer) zerolog.Logger {
+	zerolog.TimeFieldFormat = "2006-01-02T15:04:05.000Z07:00"
+	if terminal := isTerminal(out); f.LogFormat == "text" || f.LogFormat == "auto" && terminal {
+		out = zerolog.ConsoleWriter{Out: out, NoColor: !terminal, TimeFormat: time.TimeOnly}
+	}
+	level, _ := zerolog.ParseLevel(f.LogLevel) // checked by the enum
+	return zerolog.New(out).Level(level).With().Timestamp().Logger()
+}
+
+func isTerminal(out io.Writer) bool {
+	file, ok := out.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+type serveCmd struct {
+	ZK         []string `name:"zk" required:"" placeholder:"HOST:PORT" help:"ZooKeeper servers, separated by commas."`
+	ZKMaxConns int      `name:"zk-max-conns" default:"50" help:"Most connections to each server. Keep the sum over replicas at one address below maxClientCnxns."`
+	replicaFlags
+}
+
+func (c *serveCmd) Run(ctx context.Context, app *App) error {
+	cfg, err := c.config(app)
+	if err != nil {
+		return err
+	}
+	cfg.Store.Servers, cfg.Store.MaxConns = c.ZK, c.ZKMaxConns
+	if err := cfg.Store.Validate(); err != nil {
+		return usageError("%w", err)
+	}
+	listener, err := server.Listen(cfg)
+	if err != nil {
+		return err
+	}
+	return server.Run(ctx, listener, cfg)
+}
