@@ -1,0 +1,90 @@
+package harness
+
+import (
+	"encoding/json"
+	"net/http"
+	"net/url"
+	"strconv"
+	"time"
+)
+
+// Request is an HTTP request, sent exactly as written.
+type Request struct {
+	Method string
+	Target string // path and query, already escaped
+	Header http.Header
+	Body   string
+}
+
+func (r Request) String() string { return r.Method + " " + r.Target }
+
+// With returns the request with one more header.
+func (r Request) With(header, value string) Request {
+	if r.Header = r.Header.Clone(); r.Header == nil {
+		r.Header = http.Header{}
+	}
+	r.Header.Set(header, value)
+	return r
+}
+
+// Claim is what an acquisition asks for. Zero fields are left out.
+type Claim struct {
+	TTL      time.Duration
+	Owner    string
+	Metadata map[string]string
+	Key      string // the Idempotency-Key
+}
+
+// Acquire asks for a lock.
+func Acquire(name string, claim Claim) Request {
+	body, err := json.Marshal(struct {
+		TTL      float64           `json:"ttl_seconds,omitempty"`
+		Owner    string            `json:"owner,omitempty"`
+		Metadata map[string]string `json:"metadata,omitempty"`
+	}{claim.TTL.Seconds(), claim.Owner, claim.Metadata})
+	if err != nil {
+		panic(err) // strings and a finite number always encode
+	}
+	request := withJSON(http.MethodPut, name, string(body))
+	if claim.Key != "" {
+		request = request.With("Idempotency-Key", claim.Key)
+	}
+	return request
+}
+
+// Renew restarts a lease.
+func Renew(name string, token int64) Request {
+	return withJSON(http.MethodPost, name, `{"token":`+strconv.FormatInt(token, 10)+`}`)
+}
+
+// Release ends a lease.
+func Release(name string, token int64) Request {
+	return Request{Method: http.MethodDelete, Target: lockPath(name) + "?token=" + strconv.FormatInt(token, 10)}
+}
+
+// Inspect asks for a lock's state.
+func Inspect(name string) Request { return Get(lockPath(name)) }
+
+// List asks for a page of locks. Zero arguments are left out.
+func List(prefix string, limit int, cursor string) Request {
+	query := url.Values{}
+	if prefix != "" {
+		query.Set("prefix", prefix)
+	}
+	if limit != 0 {
+		query.Set("limit", strconv.Itoa(limit))
+	}
+	if cursor != "" {
+		query.Set("cursor", cursor)
+	}
+	return Get("/locks?" + query.Encode())
+}
+
+// Get asks for any path.
+func Get(target string) Request { return Request{Method: http.MethodGet, Target: target} }
+
+func lockPath(name string) string { return "/locks/" + url.PathEscape(name) }
+
+func withJSON(method, name, body string) Request {
+	return Request{Method: method, Target: lockPath(name), Body: body}.With("Content-Type", "application/json")
+}

@@ -1,0 +1,214 @@
+package harness
+
+import (
+	"bufio"
+	"context"
+	"encoding/binary"
+	"fmt"
+	"net"
+	"slices"
+	"sync"
+)
+
+// Wiretap stands between a replica and ZooKeeper, and interferes with chosen
+// requests. Give the replica its Addrs in place of the servers'.
+type Wiretap struct {
+	relays []*relay
+
+	mu    sync.Mutex
+	armed []*Trap
+	links map[*tappedLink]struct{}
+}
+
+// NewWiretap opens one address for each of the servers.
+func NewWiretap(servers []string) (*Wiretap, error) {
+	w := &Wiretap{links: map[*tappedLink]struct{}{}}
+	for _, server := range servers {
+		r, err := startRelay(func(ctx context.Context, client net.Conn) { w.carry(ctx, client, server) })
+		if err != nil {
+			w.Close()
+			return nil, err
+		}
+		w.relays = append(w.relays, r)
+	}
+	return w, nil
+}
+
+// Addrs are the tapped addresses, in the order of the servers.
+func (w *Wiretap) Addrs() []string {
+	var addrs []string
+	for _, r := range w.relays {
+		addrs = append(addrs, loopback(r.port))
+	}
+	return addrs
+}
+
+// Close cuts every connection and accepts no more.
+func (w *Wiretap) Close() {
+	for _, r := range w.relays {
+		r.close()
+	}
+}
+
+// Cut breaks every connection that is open now.
+func (w *Wiretap) Cut() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for link := range w.links {
+		link.cut()
+	}
+}
+
+// DropReply lets ZooKeeper carry out the next matching request, then cuts the
+// connection in place of the reply.
+func (w *Wiretap) DropReply(match Match) *Trap { return w.arm(match, dropReply) }
+
+// HoldReply lets ZooKeeper carry out the next matching request, and keeps the
+// reply, and all behind it, until Pass.
+func (w *Wiretap) HoldReply(match Match) *Trap { return w.arm(match, holdReply) }
+
+// HoldRequest keeps the next matching request, and all behind it, until Pass.
+// It is then delivered even if the replica has hung up.
+func (w *Wiretap) HoldRequest(match Match) *Trap { return w.arm(match, holdRequest) }
+
+type interference int
+
+const (
+	dropReply interference = iota
+	holdReply
+	holdRequest
+)
+
+// Trap interferes with one request.
+type Trap struct {
+	match  Match
+	does   interference
+	sprung chan struct{}
+	held   gate
+}
+
+// Wait returns once the trap has dropped its frame or is holding it.
+func (t *Trap) Wait(ctx context.Context) error {
+	select {
+	case <-t.sprung:
+		return nil
+	case <-ctx.Done():
+		return fmt.Errorf("the wiretap caught no matching request: %w", ctx.Err())
+	}
+}
+
+// Pass sends on what the trap holds.
+func (t *Trap) Pass() { t.held.open() }
+
+// spring reports whether the frame may go on.
+func (t *Trap) spring(ctx context.Context) bool {
+	close(t.sprung)
+	return t.does != dropReply && t.held.pass(ctx)
+}
+
+func (w *Wiretap) arm(match Match, does interference) *Trap {
+	trap := &Trap{match: match, does: does, sprung: make(chan struct{})}
+	trap.held.shut()
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.armed = append(w.armed, trap)
+	return trap
+}
+
+// claim disarms and returns the first trap that matches, if any does.
+func (w *Wiretap) claim(request []byte) *Trap {
+	steps := requestSteps(request)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for i, trap := range w.armed {
+		if trap.match(steps) {
+			w.armed = slices.Delete(w.armed, i, i+1)
+			return trap
+		}
+	}
+	return nil
+}
+
+// tappedLink is one connection through a Wiretap.
+type tappedLink struct {
+	cut context.CancelFunc
+
+	mu       sync.Mutex
+	awaiting map[int32]*Trap // by the xid of the reply
+}
+
+func (w *Wiretap) carry(ctx context.Context, client net.Conn, addr string) {
+	ctx, cut := context.WithCancel(ctx)
+	defer cut()
+	closeWith(ctx, client)
+	server, err := dial(ctx, addr)
+	if err != nil {
+		return
+	}
+	link := &tappedLink{cut: cut, awaiting: map[int32]*Trap{}}
+	w.mu.Lock()
+	w.links[link] = struct{}{}
+	w.mu.Unlock()
+	defer func() {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		delete(w.links, link)
+	}()
+
+	requests := bufio.NewReader(client)
+	first, err := requests.Peek(4)
+	if err != nil {
+		return
+	}
+	var both sync.WaitGroup
+	defer both.Wait()
+	if binary.BigEndian.Uint32(first) > maxFrameBytes { // a four-letter word
+		var open gate
+		both.Go(func() { open.pump(ctx, server, requests) })
+		open.pump(ctx, client, server)
+		return
+	}
+	both.Go(func() {
+		link.forward(server, requests, func(request []byte) bool { return link.admitRequest(ctx, request, w.claim(request)) })
+	})
+	link.forward(client, bufio.NewReader(server), func(reply []byte) bool { return link.admitReply(ctx, reply) })
+}
+
+// forward copies the handshake, and then each frame that admit lets through.
+func (l *tappedLink) forward(to net.Conn, from *bufio.Reader, admit func(frame []byte) bool) {
+	defer halfClose(to)
+	for handshake := true; ; handshake = false {
+		frame, err := readFrame(from)
+		if err != nil {
+			return
+		}
+		if !handshake && !admit(frame) {
+			l.cut()
+			return
+		}
+		if _, err := to.Write(frame); err != nil {
+			return
+		}
+	}
+}
+
+func (l *tappedLink) admitRequest(ctx context.Context, request []byte, trap *Trap) bool {
+	if trap == nil {
+		return true
+	}
+	if trap.does == holdRequest {
+		return trap.spring(ctx)
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.awaiting[frameID(request)] = trap
+	return true
+}
+
+func (l *tappedLink) admitReply(ctx context.Context, reply []byte) bool {
+	l.mu.Lock()
+	trap := l.awaiting[frameID(reply)]
+	delete(l.awaiting, frameID(reply))
+	l.mu.Unlock()
+	return trap == nil || trap.spring(ctx)
+}
