@@ -33,7 +33,7 @@ type Backend interface {
 type Node interface {
 	Addr() string // host:port, the same across restarts
 	Kill() error  // without warning
-	Start() error // after Kill, with the same address and data
+	Start() error // with the same address and data; does nothing if it runs
 	Freeze() error
 	Thaw() error
 }
@@ -51,7 +51,7 @@ type Ensemble interface {
 	Servers() []Node
 	// Leader is the number of the server that leads now.
 	Leader(ctx context.Context) (int, error)
-	// WaitReady returns once every server serves.
+	// WaitReady returns once every server serves that was not killed or frozen.
 	WaitReady(ctx context.Context) error
 	// Isolate silences all traffic between a server and its peers. Its clients
 	// still reach it.

@@ -18,7 +18,7 @@ type Local struct {
 
 // NewLocal finds ZooKeeper and builds zklock. One is enough for a process.
 func NewLocal(ctx context.Context) (*Local, error) {
-	install, err := ensemble.Find(os.Getenv("ZOOKEEPER_HOME"))
+	install, err := ensemble.Find("")
 	if err != nil {
 		return nil, err
 	}
@@ -56,9 +56,6 @@ func (l *Local) StartEnsemble(ctx context.Context, spec EnsembleSpec) (Ensemble,
 	if e.inner, err = ensemble.Start(ctx, config); err != nil {
 		e.peers.close()
 		return nil, fmt.Errorf("starting ZooKeeper: %w", err)
-	}
-	if err := e.WaitReady(ctx); err != nil {
-		return nil, errors.Join(err, e.Stop())
 	}
 	return e, nil
 }

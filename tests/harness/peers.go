@@ -30,14 +30,12 @@ type peerLink struct {
 }
 
 func newPeerNetwork(servers int) (*peerNetwork, error) {
-	n := &peerNetwork{ports: make([]ensemble.Ports, servers), links: map[pair]*peerLink{}}
-	for i := range n.ports {
-		for _, port := range []*int{&n.ports[i].Client, &n.ports[i].Quorum, &n.ports[i].Election} {
-			var err error
-			if *port, err = ensemble.FreePort(); err != nil {
-				return nil, err
-			}
-		}
+	ports, err := ensemble.FreePorts(servers)
+	if err != nil {
+		return nil, err
+	}
+	n := &peerNetwork{ports: ports, links: map[pair]*peerLink{}}
+	for i := range servers {
 		for to := range servers {
 			if to != i {
 				n.links[pair{i, to}] = &peerLink{}
@@ -45,7 +43,6 @@ func newPeerNetwork(servers int) (*peerNetwork, error) {
 		}
 	}
 	for p, link := range n.links {
-		var err error
 		link.quorum, err = startRelay(func(ctx context.Context, c net.Conn) { n.carryQuorum(ctx, p, c) })
 		if err == nil {
 			link.election, err = startRelay(func(ctx context.Context, c net.Conn) { n.carryElection(ctx, p, c) })

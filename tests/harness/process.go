@@ -64,7 +64,7 @@ func (p *process) Start() error {
 		select {
 		case <-p.latest.ended:
 		default:
-			return fmt.Errorf("the replica at %s is already running", p.addr)
+			return nil
 		}
 	}
 	log, err := os.OpenFile(p.logPath, os.O_WRONLY|os.O_APPEND, 0)
