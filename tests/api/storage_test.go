@@ -80,7 +80,7 @@ func TestTheSessionPasswordAndTheKeyAreNeverShown(t *testing.T) {
 		shown["the debug log of "+replica.Addr()] = log
 	}
 
-	decimal := strings.Trim(fmt.Sprint(stored.Password), "[]")
+	decimal := strings.Trim(fmt.Sprintf("%d", stored.Password), "[]")
 	for where, text := range shown {
 		for _, secret := range []string{
 			key, string(stored.Password), hex.EncodeToString(stored.Password), decimal, strings.ReplaceAll(decimal, " ", ","),
