@@ -42,16 +42,25 @@ func newPeerNetwork(servers int) (*peerNetwork, error) {
 			}
 		}
 	}
+	// An election relay looks up the port of another, so it waits for them all.
+	wired := make(chan struct{})
 	for p, link := range n.links {
 		link.quorum, err = startRelay(func(ctx context.Context, c net.Conn) { n.carryQuorum(ctx, p, c) })
 		if err == nil {
-			link.election, err = startRelay(func(ctx context.Context, c net.Conn) { n.carryElection(ctx, p, c) })
+			link.election, err = startRelay(func(ctx context.Context, c net.Conn) {
+				select {
+				case <-wired:
+					n.carryElection(ctx, p, c)
+				case <-ctx.Done():
+				}
+			})
 		}
 		if err != nil {
 			n.close()
 			return nil, err
 		}
 	}
+	close(wired)
 	return n, nil
 }
 
