@@ -31,6 +31,7 @@ type App struct {
 type commands struct {
 	Serve   serveCmd   `cmd:"" help:"Run one replica of the lock service."`
 	Dev     devCmd     `cmd:"" help:"Run a local ZooKeeper ensemble and a replica."`
+	Health  healthCmd  `cmd:"" help:"Ask whether a replica is ready. Exits with 0 if so, or else 69."`
 	Version versionCmd `cmd:"" help:"Print the version."`
 }
 
