@@ -44,7 +44,7 @@ func Run(m *testing.M) error {
 func withCluster(spec EnsembleSpec, run func(Cluster) error) (err error) {
 	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Minute) // a cold build is slow
 	defer cancel()
-	backend, err := NewLocal(ctx)
+	backend, err := NewBackend(ctx)
 	if err != nil {
 		return err
 	}
