@@ -4,10 +4,14 @@ VERSION  ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev
 PKGS     ?= ./...
 FUZZTIME ?= 30s
 
-.PHONY: help build run test lint fuzz zookeeper
+# One package at a time, because each suite starts JVMs of its own. No caching,
+# because Go cannot see that the black-box suites depend on the product's code.
+TEST_OPTIONS := -race -p 1 -count 1 -timeout 15m
+
+.PHONY: help build run test container-test stack-test dist dist-test lint fuzz zookeeper
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-15s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Build bin/zklock
 	go build -trimpath -ldflags '-X main.version=$(VERSION)' -o bin/zklock .
@@ -15,10 +19,25 @@ build: ## Build bin/zklock
 run: zookeeper build ## Run a local ensemble and a replica; flags go in ARGS='--servers 1'
 	@exec bin/zklock dev $(ARGS)
 
-# One package at a time, because each suite starts JVMs of its own. No caching,
-# because Go cannot see that the black-box suites depend on the product's code.
-test: zookeeper ## Run the tests with the race detector; narrow them with PKGS and TESTFLAGS
-	go test -race -p 1 -count 1 -timeout 15m $(TESTFLAGS) $(PKGS)
+test: zookeeper ## Run the tests, then some on containers; PKGS or TESTFLAGS narrow them to local ones
+	go test $(TEST_OPTIONS) $(TESTFLAGS) $(PKGS)
+ifeq ($(PKGS)$(TESTFLAGS),./...)
+	@scripts/container-tests.sh $(TEST_OPTIONS)
+else
+	@echo 'SKIPPED, because PKGS or TESTFLAGS is set: the tests on containers (make container-test).'
+endif
+
+container-test: ## Run only the black-box tests on containers
+	@ZKLOCK_TEST_NO_SKIP=1 scripts/container-tests.sh $(TEST_OPTIONS) $(TESTFLAGS)
+
+stack-test: ## Bring docker-compose.yml up, break it, and remove it
+	ZKLOCK_TEST_BACKEND=containers go test $(TEST_OPTIONS) -v $(TESTFLAGS) ./tests/stack
+
+dist: ## Build the release archives into dist/
+	@scripts/dist.sh '$(VERSION)'
+
+dist-test: zookeeper dist ## Check the archives, and an install from a clone
+	ZKLOCK_TEST_DIST_VERSION='$(VERSION)' go test $(TEST_OPTIONS) $(TESTFLAGS) ./tests/dist
 
 lint: ## Run golangci-lint, installing it into bin/ if need be
 	@bin/golangci-lint version 2>/dev/null | grep -qF '$(GOLANGCI_LINT_VERSION) ' || { \
