@@ -5,7 +5,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 # One of each kind of fault. The local run has covered the rest.
-faults='^Test(LeasesAndTokensSurviveTheLossOfTheLeader|ARenewalThroughAFollowerThatFreezes|ADeposedLeader|ALostReplyToAGrant|FiveServersWithTwoDown)'
+faults='^Test(LeasesAndTokensSurviveTheLossOfTheLeader|ARenewalThroughAFollowerThatFreezes|ADeposedLeader|ALostReplyToAGrant)'
 
 status=0
 images=$(scripts/test-images.sh) || status=$?
