@@ -1,0 +1,117 @@
+//go:build unix
+
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+)
+
+// charge is an order to add an amount to an invoice.
+type charge struct {
+	Invoice int
+	Amount  int64
+	Fenced  bool
+}
+
+// step is how far a worker has got with a charge.
+type step string
+
+const (
+	stepRead    step = "read" // the worker now waits for leave to write
+	stepWritten step = "written"
+	stepRefused step = "refused"
+)
+
+// report is a line of a worker's output.
+type report struct {
+	Step  step
+	Token int64
+	Total int64 // as read, or as the worker wrote or tried to write it
+}
+
+// worker is the process that makes charges. It takes them as JSON lines on its
+// input, and answers with reports.
+type worker struct {
+	Name     string
+	Prefix   string
+	Database string `env:"BILLING_DATABASE"` // not an argument, because it holds a password
+
+	ledger  *ledger
+	orders  *json.Decoder
+	reports *json.Encoder
+}
+
+func (w *worker) Run(ctx context.Context, opts options) (err error) {
+	if w.ledger, err = openLedger(ctx, w.Database); err != nil {
+		return err
+	}
+	defer w.ledger.close()
+	w.orders, w.reports = json.NewDecoder(os.Stdin), json.NewEncoder(os.Stdout)
+	for {
+		var order charge
+		err := w.orders.Decode(&order)
+		if err == nil {
+			err = w.serve(ctx, opts, order)
+		}
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", w.Name, err)
+		}
+	}
+}
+
+// serve makes one attempt at a charge, under the invoice's lock.
+func (w *worker) serve(ctx context.Context, opts options, order charge) error {
+	ctx, cancel := context.WithTimeout(ctx, opts.TTL+patience)
+	defer cancel()
+	outcome := report{Step: stepWritten}
+	name := fmt.Sprintf("%s/invoice-%d", w.Prefix, order.Invoice)
+	err := withLock(ctx, opts, name, w.Name, func(token int64) (err error) {
+		outcome.Token = token
+		outcome.Total, err = w.add(ctx, order, token)
+		return err
+	})
+	if errors.Is(err, errFenced) {
+		outcome.Step = stepRefused
+	} else if err != nil {
+		return err
+	}
+	return w.reports.Encode(outcome)
+}
+
+// add reads the total, works out the new one, and writes it. The sum stands for
+// work that SQL cannot do, such as asking a tax service: a plain sum would need
+// no lock.
+func (w *worker) add(ctx context.Context, order charge, token int64) (total int64, err error) {
+	if order.Fenced {
+		total, err = w.ledger.readFenced(ctx, order.Invoice, token)
+	} else {
+		total, err = w.ledger.read(ctx, order.Invoice)
+	}
+	if err != nil {
+		return 0, err
+	}
+	if err := w.pause(report{Step: stepRead, Token: token, Total: total}); err != nil {
+		return 0, err
+	}
+	total += order.Amount
+	if order.Fenced {
+		return total, w.ledger.writeFenced(ctx, order.Invoice, token, total)
+	}
+	return total, w.ledger.writeUnfenced(ctx, order.Invoice, total)
+}
+
+// pause lets the parent aim its SIGSTOP between the read and the write.
+func (w *worker) pause(read report) error {
+	if err := w.reports.Encode(read); err != nil {
+		return err
+	}
+	return w.orders.Decode(&struct{}{})
+}
