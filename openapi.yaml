@@ -29,7 +29,8 @@ paths:
       operationId: acquireLock
       summary: Acquire a lock
       description: >-
-        Grants the lock if it is free, and answers 409 at once if it is not. There is no re-entry:
+        Grants the lock in arrival order, and answers 409 if that has not happened within
+        `wait_seconds`. The lease starts at the grant. There is no re-entry:
         a second request from the same owner is refused like any other.
       parameters:
         - $ref: "#/components/parameters/Name"
@@ -155,6 +156,19 @@ paths:
       description: Reflects every operation that any replica answered before this request was sent. A name never used is `free`.
       parameters:
         - $ref: "#/components/parameters/Name"
+        - name: after
+          in: query
+          description: A `version` seen earlier. The answer is held back until the lock has another. Needs `wait_seconds`.
+          schema:
+            type: string
+        - name: wait_seconds
+          in: query
+          description: The longest time to hold the answer back; it is a 200 either way. Needs `after`.
+          schema:
+            type: number
+            format: double
+            minimum: 0
+            maximum: 3600
         - $ref: "#/components/parameters/RequestId"
       responses:
         "200":
@@ -479,7 +493,7 @@ components:
             request_id: deploy-81
     Overloaded:
       description: >-
-        `overloaded`: the replica is at capacity, and did nothing.
+        `overloaded`: the replica or the lock's queue is at capacity, and nothing was done.
       headers:
         X-Request-Id:
           $ref: "#/components/headers/RequestId"
@@ -550,7 +564,7 @@ components:
   schemas:
     AcquireRequest:
       type: object
-      description: The terms of a lease. All are optional, and fixed at the grant.
+      description: The terms of a lease. All are optional, and all but the wait are fixed at the grant.
       additionalProperties: false
       properties:
         ttl_seconds:
@@ -570,9 +584,16 @@ components:
           $ref: "#/components/schemas/Metadata"
         mode:
           type: string
-          enum: [exclusive]
+          enum: [exclusive, shared]
           default: exclusive
-          description: An exclusive holder is the only holder.
+          description: An exclusive holder is the only holder. Shared holders hold together, each with its own lease.
+        wait_seconds:
+          type: number
+          format: double
+          minimum: 0
+          maximum: 3600
+          default: 0
+          description: How long to wait in the queue. Behind a proxy, keep it below the proxy's idle timeout.
       example:
         ttl_seconds: 10
         owner: billing-7
@@ -616,7 +637,7 @@ components:
           description: The fencing token. A later grant of the same name has a higher one.
         mode:
           type: string
-          description: How the lock is held, which today is always `exclusive`.
+          description: How the lock is held, `exclusive` or `shared`.
         owner:
           type: string
           description: The holder's label for itself; empty if it gave none.
@@ -679,7 +700,7 @@ components:
           description: The fencing token. A later grant of the same name has a higher one.
         mode:
           type: string
-          description: How the lock is held, which today is always `exclusive`.
+          description: How the lock is held, `exclusive` or `shared`.
         owner:
           type: string
           description: The holder's label for itself; empty if it gave none.

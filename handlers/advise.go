@@ -9,14 +9,10 @@ import (
 // mistakes are names for which the nearest spelling would be bad advice. The
 // keys are folded.
 var mistakes = map[string]string{
-	"wait":           noWaiting,
-	"waitseconds":    noWaiting,
-	"after":          noWaiting,
+	"shared":         `send "mode":"shared"`,
 	"idempotencykey": "send Idempotency-Key as a header",
 	"name":           "a lock's name goes in the path",
 }
-
-const noWaiting = "waiting is not supported, so repeat the request instead"
 
 // advise tells a caller that sent an unknown name what to send instead.
 func (ps params) advise(unknown string) string {

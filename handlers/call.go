@@ -77,6 +77,16 @@ func (a *api) run(e endpoint, c *call) (err error) {
 	return e(ctx, c)
 }
 
+// allowWait moves a call's deadlines back by the time for which it may wait.
+func (a *api) allowWait(ctx context.Context, c *call, wait time.Duration) (context.Context, context.CancelFunc) {
+	if wait == 0 {
+		return ctx, func() {}
+	}
+	deadline := c.arrived.Add(wait + a.budget)
+	_ = http.NewResponseController(c.w).SetWriteDeadline(deadline.Add(a.budget)) // fails as in readBody
+	return context.WithDeadline(c.r.Context(), deadline)
+}
+
 func (c *call) readBody(budget time.Duration) error {
 	if c.r.ContentLength == 0 {
 		return nil

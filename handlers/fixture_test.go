@@ -33,6 +33,7 @@ type received struct {
 	release lock.Release
 	inspect lock.Name
 	list    lock.Query
+	after   string
 }
 
 // recorder is a Store that notes its arguments and gives prepared answers.
@@ -62,6 +63,11 @@ func (s *recorder) Acquire(ctx context.Context, r lock.Request) (lock.Lease, err
 func (s *recorder) Renew(ctx context.Context, r lock.Renewal) (lock.Lease, error) {
 	s.renew = r
 	return s.lease, s.called(ctx)
+}
+
+func (s *recorder) Watch(ctx context.Context, name lock.Name, after string, _ time.Time) (lock.State, error) {
+	s.inspect, s.after = name, after
+	return s.state, s.called(ctx)
 }
 
 func (s *recorder) Release(ctx context.Context, r lock.Release) (lock.Holder, error) {

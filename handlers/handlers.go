@@ -3,7 +3,7 @@
 //
 // It keeps no state about locks. Every refusal is application/problem+json, and
 // a failure of unknown kind, a panic included, is a 503. A request is answered
-// within Config.Timeout provided that the Store honours its context.
+// within Config.Timeout, plus its wait, provided that the Store honours its context.
 package handlers
 
 import (
@@ -28,6 +28,8 @@ type Store interface {
 	Renew(ctx context.Context, req lock.Renewal) (lock.Lease, error)
 	Release(ctx context.Context, req lock.Release) (lock.Holder, error)
 	Inspect(ctx context.Context, name lock.Name) (lock.State, error)
+	// Watch is Inspect, once the version is not after or until has come.
+	Watch(ctx context.Context, name lock.Name, after string, until time.Time) (lock.State, error)
 	List(ctx context.Context, query lock.Query) (lock.Page, error)
 	Ready(ctx context.Context) error
 }

@@ -14,10 +14,10 @@ const namePrefix = "/locks/"
 
 // What each operation accepts, in the query or the body.
 var (
-	acquireParams = params{ttlParam, ownerParam, metadataParam, modeParam}
+	acquireParams = params{ttlParam, ownerParam, metadataParam, modeParam, waitParam}
 	renewParams   = params{tokenParam, ttlParam}
 	releaseParams = params{tokenParam}
-	inspectParams = params{}
+	inspectParams = params{afterParam, waitParam}
 	listParams    = params{prefixParam, limitParam, cursorParam}
 )
 
@@ -30,6 +30,8 @@ func (a *api) acquire(ctx context.Context, c *call) error {
 	if err != nil {
 		return err
 	}
+	ctx, cancel := a.allowWait(ctx, c, in.wait.value)
+	defer cancel()
 	lease, err := a.store.Acquire(ctx, lock.Request{
 		Name: name,
 		Claim: lock.Claim{
@@ -39,6 +41,7 @@ func (a *api) acquire(ctx context.Context, c *call) error {
 			Metadata: in.metadata,
 		},
 		Key:     key,
+		Wait:    in.wait.value,
 		Arrived: c.arrived,
 	})
 	if err != nil {
@@ -81,11 +84,21 @@ func (a *api) release(ctx context.Context, c *call) error {
 }
 
 func (a *api) inspect(ctx context.Context, c *call) error {
-	name, _, err := c.lockInput(inspectParams)
+	name, in, err := c.lockInput(inspectParams)
 	if err != nil {
 		return err
 	}
-	state, err := a.store.Inspect(ctx, name)
+	var state lock.State
+	switch {
+	case in.after.given != in.wait.given:
+		return invalid("after and wait_seconds go together; send the version that you last saw, and how long to wait for another")
+	case in.wait.value == 0:
+		state, err = a.store.Inspect(ctx, name)
+	default:
+		ctx, cancel := a.allowWait(ctx, c, in.wait.value)
+		defer cancel()
+		state, err = a.store.Watch(ctx, name, in.after.value, c.arrived.Add(in.wait.value))
+	}
 	if err != nil {
 		return err
 	}

@@ -23,6 +23,14 @@ type input struct {
 	prefix   string
 	limit    int
 	cursor   lock.Name
+	wait     optional[time.Duration]
+	after    optional[string]
+}
+
+// optional is for a parameter whose zero value is not the same as its absence.
+type optional[T comparable] struct {
+	value T
+	given bool
 }
 
 var (
@@ -33,6 +41,8 @@ var (
 	prefixParam   = scalar("prefix", stringKind, lock.ParsePrefix, func(in *input) *string { return &in.prefix })
 	limitParam    = scalar("limit", numberKind, parseLimit, func(in *input) *int { return &in.limit })
 	cursorParam   = scalar("cursor", stringKind, parseCursor, func(in *input) *lock.Name { return &in.cursor })
+	waitParam     = scalar("wait_seconds", numberKind, parseWait, func(in *input) *optional[time.Duration] { return &in.wait })
+	afterParam    = scalar("after", stringKind, parseAfter, func(in *input) *optional[string] { return &in.after })
 	metadataParam = param{name: "metadata", kind: metadataKind}
 )
 
@@ -72,6 +82,14 @@ func scalar[T comparable](name string, k kind, parse func(string) (T, error), fi
 func parseTTL(text string) (time.Duration, error) {
 	return parseSeconds("ttl_seconds", text, lock.MinTTL, lock.MaxTTL, lock.TTLOutOfRange)
 }
+
+func parseWait(text string) (optional[time.Duration], error) {
+	wait, err := parseSeconds("wait_seconds", text, 0, lock.MaxWait, lock.InvalidRequest)
+	return optional[time.Duration]{wait, true}, err
+}
+
+// parseAfter takes any text: one that is no version differs from them all.
+func parseAfter(text string) (optional[string], error) { return optional[string]{text, true}, nil }
 
 // The bounds on a decimal's length and exponent keep exact arithmetic cheap.
 const maxDecimalBytes = 64
@@ -137,10 +155,11 @@ func parseOwner(text string) (string, error) {
 }
 
 func parseMode(text string) (lock.Mode, error) {
-	if lock.Mode(text) != lock.Exclusive {
-		return "", invalid("mode %s is not supported; send %q or leave it out", quote(text), lock.Exclusive)
+	mode := lock.Mode(text)
+	if mode != lock.Exclusive && mode != lock.Shared {
+		return "", invalid("mode is %s; send %q or %q", quote(text), lock.Exclusive, lock.Shared)
 	}
-	return lock.Exclusive, nil
+	return mode, nil
 }
 
 // cursorMark keeps a lock's name, sent as a cursor by mistake, from decoding.

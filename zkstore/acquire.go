@@ -15,14 +15,18 @@ import (
 // looked or the attempt's session has failed.
 var errAgain = errors.New("the lock kept changing, or ZooKeeper kept hanging up")
 
-// Acquire grants the lock, or replays the grant that has the request's key.
+// Acquire grants the lock, in arrival order if the request may wait, or replays
+// the grant that has the request's key.
 // If ctx is cancelled, a grant made meanwhile is undone.
 func (s *Store) Acquire(ctx context.Context, req lock.Request) (lock.Lease, error) {
-	if err := s.ensureTree(ctx); err != nil {
-		return lock.Lease{}, err
-	}
 	for attempt := 0; ; attempt++ {
-		lease, err := s.try(ctx, req)
+		lease, err := lock.Lease{}, errMustQueue
+		if attempt > 0 || !s.knownToQueue(req) {
+			lease, err = s.try(ctx, req)
+		}
+		if errors.Is(err, errMustQueue) {
+			lease, err = s.queue(ctx, req)
+		}
 		if !errors.Is(err, errAgain) {
 			return lease, err
 		}
@@ -32,10 +36,23 @@ func (s *Store) Acquire(ctx context.Context, req lock.Request) (lock.Lease, erro
 	}
 }
 
+// knownToQueue spares a request the try that others waiting here show to be in
+// vain. That try is also what checks the TTL, so it must be a proven one.
+func (s *Store) knownToQueue(req lock.Request) bool {
+	if req.Wait == 0 || !s.ttlRange.proven(req.TTL) {
+		return false
+	}
+	l := s.lines.find(s.tree.dir(req.Name))
+	return l != nil && l.numbered(0)
+}
+
 // try takes the lock if nobody holds it or waits for it.
 func (s *Store) try(caller context.Context, req lock.Request) (lock.Lease, error) {
 	ctx, cancel := s.uninterrupted(caller)
 	defer cancel()
+	if err := s.ensureTree(ctx); err != nil {
+		return lock.Lease{}, err
+	}
 	g := s.newGrant(req)
 	defer g.finish()
 
@@ -52,7 +69,7 @@ func (s *Store) try(caller context.Context, req lock.Request) (lock.Lease, error
 		}
 
 		// The refusal was a quorum write, so this listing is current.
-		nodes, _, err := listNodes(ctx, g.session, g.dir)
+		nodes, container, err := listNodes(ctx, g.session, g.dir)
 		switch {
 		case errors.Is(err, wire.ErrNoNode):
 			stale = false
@@ -61,44 +78,51 @@ func (s *Store) try(caller context.Context, req lock.Request) (lock.Lease, error
 		case len(nodes) == 0:
 			stale = true
 		default:
-			return s.contend(ctx, g, nodes)
+			return s.contend(ctx, g, nodes, container)
 		}
 	}
 }
 
-// contend answers a request that found others at the lock.
-func (s *Store) contend(ctx context.Context, g *grant, nodes []node) (lock.Lease, error) {
-	if key := keyHash(g.req); key != noKey {
-		for _, n := range nodes {
-			if n.holds && n.key == key {
-				h, err := readHolding(ctx, g.session, g.dir, n)
-				g.finish() // adopting takes a connection of its own
-				if err != nil {
-					return lock.Lease{}, againIfLost(err)
-				}
-				return s.adopt(ctx, g.req, h)
-			}
+// contend answers a request that found others at the lock, or returns errMustQueue.
+func (s *Store) contend(ctx context.Context, g *grant, nodes []node, container wire.Stat) (lock.Lease, error) {
+	req := g.req
+	me := lock.Place{Mode: req.Mode, Key: keyHash(req)}
+	blocker := lock.Blocker(me, len(nodes), func(i int) lock.Place { return nodes[i].Place })
+	switch {
+	case blocker >= 0 && nodes[blocker].holds && nodes[blocker].Repeats(me):
+		h, err := readHolding(ctx, g.session, g.dir, nodes[blocker])
+		g.finish() // adopting takes a connection of its own
+		var lease lock.Lease
+		if err == nil {
+			lease, err = s.adopt(ctx, req, h)
 		}
+		return lease, againIfLost(err)
+
+	// Even with no wait, a reader joins other readers through the queue: only
+	// a place in it keeps a writer from slipping in between.
+	case blocker < 0 || time.Since(req.Arrived) < req.Wait:
+		if !numbersLeft(container) {
+			return lock.Lease{}, outOfNumbers(req.Name)
+		}
+		return lock.Lease{}, errMustQueue
 	}
 	holders, _, err := readHolders(ctx, g.session, g.dir, nodes, 1)
 	if err != nil {
 		return lock.Lease{}, againIfLost(err)
 	}
-	return lock.Lease{}, held(g.req.Name, holders)
+	return lock.Lease{}, held(req.Name, holders)
 }
 
-// adopt answers a repeated request with the grant that its first attempt got.
+// adopt answers a repeated request with the grant that an earlier attempt got.
+// It returns wire.ErrNoNode if that has ended.
 func (s *Store) adopt(ctx context.Context, req lock.Request, h holding) (lock.Lease, error) {
 	if parameter := h.Differs(req.Claim); parameter != "" {
 		return lock.Lease{}, lock.Errorf(lock.IdempotencyMismatch,
 			"this Idempotency-Key was first sent with another %s; repeat that request exactly, or use a fresh key", parameter)
 	}
 	lease, err := s.restart(ctx, req.Name, h)
-	if err != nil {
-		return lock.Lease{}, againIfLost(err)
-	}
-	lease.Replayed = true
-	return lease, nil
+	lease.Replayed = err == nil
+	return lease, err
 }
 
 // againIfLost restarts an acquisition whose reading was cut off or overtaken.

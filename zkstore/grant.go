@@ -1,6 +1,7 @@
 package zkstore
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,6 +21,8 @@ type grant struct {
 	dir     string
 	session *session.Session
 	holding *holding // set once the holder is known to exist
+
+	replyLost bool
 }
 
 func (s *Store) newGrant(req lock.Request) *grant {
@@ -44,7 +47,7 @@ func (g *grant) first(ctx context.Context, stale bool) error {
 	})
 }
 
-// write applies steps whose last creates a holder with an id that begins with stem.
+// write applies steps whose last create makes a holder with an id that begins with stem.
 func (g *grant) write(ctx context.Context, stem string, steps func(data []byte) []wire.Op) error {
 	var (
 		r    record
@@ -63,12 +66,20 @@ func (g *grant) write(ctx context.Context, stem string, steps func(data []byte) 
 		return g.store.refuseTTL(ctx, clamped)
 	}
 	if errors.Is(err, session.ErrLost) {
+		g.replyLost = true
 		return g.settle(ctx, stem)
+	}
+	if commit.Zxid != 0 {
+		g.store.ttlRange.prove(g.req.TTL)
 	}
 	if err != nil {
 		return err
 	}
-	n, err := parseNode(path.Base(commit.Results[len(commit.Results)-1].Path))
+	created := ""
+	for _, result := range commit.Results {
+		created = cmp.Or(result.Path, created)
+	}
+	n, err := parseNode(path.Base(created))
 	stat.Czxid = commit.Zxid
 	h := r.holding(g.dir, n, data, stat)
 	g.holding = &h
@@ -101,7 +112,7 @@ func (g *grant) lookFor(ctx context.Context, stem string) error {
 	n, err := findStem(ctx, g.session, g.dir, stem)
 	if err == nil {
 		var h holding
-		if h, err = readHolding(ctx, g.session, g.dir, n); err == nil {
+		if h, err = readHolding(ctx, g.session, g.dir, n.asHolder()); err == nil {
 			g.holding = &h
 		}
 	}
@@ -137,6 +148,7 @@ func (g *grant) deliver(caller context.Context) (lock.Lease, error) {
 		g.store.undoLater(g.dir, g.holding.node.id, g.req.TTL)
 		return lock.Lease{}, err
 	}
+	g.store.remember(*g.holding)
 	return lock.Lease{Name: g.req.Name, Holder: g.holding.Holder, Waited: started.Sub(g.req.Arrived)}, nil
 }
 
@@ -160,7 +172,7 @@ func (s *Store) undoLater(dir, stem string, ttl time.Duration) {
 		if err == nil {
 			// A repeat on another replica may have adopted the holder and been
 			// answered 200. Adopting writes the node, so version 0 is ours alone.
-			err = s.remove(ctx, dir, n, 0, false)
+			err = s.remove(ctx, dir, n.asHolder(), 0, false)
 		}
 		if errors.Is(err, wire.ErrNoNode) || errors.Is(err, wire.ErrBadVersion) {
 			return nil

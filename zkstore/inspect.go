@@ -15,6 +15,9 @@ import (
 // parallelReads is how many reads one request keeps in flight on s.conn.
 const parallelReads = 16
 
+// steadyAttempts is how often a lock is read in the hope that it holds still.
+const steadyAttempts = 3
+
 // freeVersion is the version of a lock that has no nodes, with or without the
 // container, whose reaping nobody should notice.
 const freeVersion = "0"
@@ -35,25 +38,45 @@ func (s *Store) Inspect(ctx context.Context, name lock.Name) (lock.State, error)
 // readState reads a lock through s.conn, as current as the last barrier.
 func (s *Store) readState(ctx context.Context, name lock.Name) (lock.State, error) {
 	dir := s.tree.dir(name)
-	for {
-		state := lock.State{Name: name, Version: freeVersion}
+	for attempt := 1; ; attempt++ {
 		nodes, stat, err := listNodes(ctx, s.conn, dir)
-		if errors.Is(err, wire.ErrNoNode) || err == nil && len(nodes) == 0 {
-			return state, nil
-		}
-		if err != nil {
+		if err != nil && !errors.Is(err, wire.ErrNoNode) {
 			return lock.State{}, err
 		}
-		holders, complete, err := readHolders(ctx, s.conn, dir, nodes, parallelReads)
-		if err != nil {
+		state := lock.State{Name: name, Version: versionOf(stat)}
+		for _, n := range nodes {
+			if n.holds {
+				state.HolderCount++
+			}
+		}
+		state.WaiterCount = len(nodes) - state.HolderCount
+
+		var complete bool
+		if state.Holders, complete, err = readHolders(ctx, s.conn, dir, nodes, parallelReads); err != nil {
 			return lock.State{}, err
 		}
-		if complete {
-			state.Holders, state.HolderCount = holders, len(holders)
-			state.Version = strconv.FormatInt(stat.Pzxid, 36)
-			return state, nil
+		if !complete {
+			// On a busy lock holders may always go before they are read. It is
+			// still true to say "held" if one was left, and "free" if an
+			// exclusive one went, but readers may have been replaced by readers.
+			if attempt < steadyAttempts || len(state.Holders) == 0 && nodes[0].Mode == lock.Shared {
+				continue
+			}
+			state.HolderCount -= min(state.HolderCount, lock.MaxShown) - len(state.Holders)
 		}
+		state.Waiters, _, err = readShown(nodes, false, parallelReads, func(n node) (lock.Waiter, error) {
+			return readWaiter(ctx, s.conn, dir, n)
+		})
+		return state, err
 	}
+}
+
+// versionOf names the state of a container's children by the write that last changed them.
+func versionOf(container wire.Stat) string {
+	if container.NumChildren == 0 {
+		return freeVersion
+	}
+	return strconv.FormatInt(container.Pzxid, 36)
 }
 
 // listNodes returns a container's children in arrival order.

@@ -71,7 +71,7 @@ func (r record) holding(dir string, n node, data []byte, stat wire.Stat) holding
 	h := holding{
 		Holder: lock.Holder{
 			Token:      lock.Token(stat.Czxid),
-			Claim:      lock.Claim{Mode: n.mode, TTL: ttl, Owner: r.Owner, Metadata: r.Metadata, Principal: r.Principal},
+			Claim:      lock.Claim{Mode: n.Mode, TTL: ttl, Owner: r.Owner, Metadata: r.Metadata, Principal: r.Principal},
 			AcquiredAt: at, RenewedAt: at,
 		},
 		dir: dir, node: n, data: data,
@@ -81,4 +81,13 @@ func (r record) holding(dir string, n node, data []byte, stat wire.Stat) holding
 		h.RenewedAt = stat.Mtime
 	}
 	return h
+}
+
+func readWaiter(ctx context.Context, from reader, dir string, n node) (lock.Waiter, error) {
+	data, _, err := from.Get(ctx, n.path(dir))
+	if err != nil {
+		return lock.Waiter{}, err
+	}
+	r, err := decodeRecord(n.path(dir), data)
+	return lock.Waiter{Mode: n.Mode, Owner: r.Owner, Since: time.UnixMilli(r.AtMillis)}, err
 }

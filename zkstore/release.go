@@ -31,6 +31,10 @@ func (s *Store) Release(caller context.Context, req lock.Release) (lock.Holder, 
 	if err != nil {
 		return lock.Holder{}, err
 	}
+	s.hints.Remove(h.Token)
+	if l := s.lines.find(h.dir); l != nil {
+		l.deleted(h.node)
+	}
 	if h.TTL > maxLingering {
 		s.chores.start(s.life, s.cfg.Timeout, func(ctx context.Context) error {
 			s.leases.End(ctx, h.creds)

@@ -19,6 +19,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/rs/zerolog"
 
 	"example.com/zklock/internal/lock"
@@ -38,6 +39,7 @@ type Config struct {
 	Root           string        // the tree's path
 	MaxConns       int           // to each server
 	SessionTimeout time.Duration // of the replica's own sessions
+	MaxWaiters     int           // waiting PUTs and blocking GETs together
 	Timeout        time.Duration // for one step that no request's deadline bounds
 	Log            zerolog.Logger
 }
@@ -52,6 +54,9 @@ func (c Config) Validate() error {
 	}
 	if c.MaxConns < minConns {
 		return fmt.Errorf("--zk-max-conns is %d; give at least %d", c.MaxConns, minConns)
+	}
+	if c.MaxWaiters < 1 {
+		return fmt.Errorf("--max-waiters is %d; give at least 1", c.MaxWaiters)
 	}
 	if c.SessionTimeout < time.Second || c.SessionTimeout > time.Hour {
 		return fmt.Errorf("--zk-session-timeout is %v; give 1s to 1h", c.SessionTimeout)
@@ -68,11 +73,18 @@ type Store struct {
 	conn   *replica.Conn
 	leases *session.Manager
 
-	treeReady atomic.Bool
-	setUps    batch.Group[struct{}, struct{}]
-	barriers  batch.Group[struct{}, struct{}]
-	snapshots batch.Group[lock.Name, lock.State]
-	ttlRange  ttlRange
+	treeReady   atomic.Bool
+	setUps      batch.Group[struct{}, struct{}]
+	barriers    batch.Group[struct{}, struct{}]
+	snapshots   batch.Group[lock.Name, lock.State]
+	holderReads batch.Group[lock.Name, []lock.Holder]
+	ttlRange    ttlRange
+	hints       *lru.Cache[lock.Token, node] // where a token was last seen; always checked
+
+	lobby *lobby
+	lines lines
+	open  context.Context // ends at Drain
+	drain context.CancelFunc
 
 	life   context.Context // ends at Close, or with the cause that Failed reports
 	end    context.CancelCauseFunc
@@ -87,15 +99,23 @@ func Open(cfg Config) (*Store, error) {
 	}
 	addrs, _ := hosts.ParseAddrs(cfg.Servers)
 	servers := hosts.New(addrs, cfg.MaxConns, cfg.Log)
-	conn, err := replica.Open(servers, cfg.SessionTimeout, cfg.Log)
+	hints, err := lru.New[lock.Token, node](maxHints)
+	if err != nil {
+		return nil, err
+	}
+	connect := func() (*replica.Conn, error) { return replica.Open(servers, cfg.SessionTimeout, cfg.Log) }
+	conn, err := connect()
 	if err != nil {
 		return nil, err
 	}
 	s := &Store{
 		cfg: cfg, log: cfg.Log, tree: newTree(cfg.Root), acl: wire.Anyone,
-		conn: conn, leases: session.NewManager(servers),
+		conn: conn, leases: session.NewManager(servers), hints: hints, lines: lines{byDir: map[string]*line{}},
+		// Even if they all end up on one server, half of its budget stays for leases.
+		lobby: &lobby{maxSeats: cfg.MaxWaiters, maxRooms: cfg.MaxConns / 2, open: connect, rooms: []*room{{conn: conn}}},
 	}
 	s.life, s.end = context.WithCancelCause(context.Background())
+	s.open, s.drain = context.WithCancel(s.life)
 	go s.setUpEagerly()
 	return s, nil
 }
@@ -105,7 +125,7 @@ func (s *Store) Close() {
 	s.closed.Do(func() {
 		s.chores.wait(time.Second)
 		s.end(nil)
-		s.conn.Close()
+		s.lobby.close()
 	})
 }
 

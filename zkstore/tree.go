@@ -1,9 +1,11 @@
 package zkstore
 
 import (
+	"cmp"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"net/url"
 	"regexp"
@@ -79,11 +81,16 @@ func unescapeName(segment string) (lock.Name, bool) {
 
 // node is a child of a lock's container, named <h|w>-<mode>-<key>-<nonce>-<seq>.
 type node struct {
-	holds bool
-	id    string // the name without its first two characters
-	mode  lock.Mode
-	key   string // a hash of the Idempotency-Key and principal, or noKey
-	seq   int64
+	lock.Place // its Key is a hash of the Idempotency-Key and principal
+	holds      bool
+	id         string // the name without its first two characters
+	seq        int64
+}
+
+// asHolder is the node that a waiter becomes when it is granted.
+func (n node) asHolder() node {
+	n.holds = true
+	return n
 }
 
 func (n node) path(dir string) string {
@@ -93,7 +100,13 @@ func (n node) path(dir string) string {
 	return dir + "/w-" + n.id
 }
 
-var modeLetters = map[lock.Mode]string{lock.Exclusive: "x"}
+var (
+	modeLetters = map[lock.Mode]string{lock.Exclusive: "x", lock.Shared: "s"}
+	letterModes = map[string]lock.Mode{"x": lock.Exclusive, "s": lock.Shared}
+)
+
+// errForeignNode marks a child of a container that no replica made.
+var errForeignNode = errors.New("not one of zklock's nodes; delete it")
 
 // newStem returns a node's id up to the sequence number that ZooKeeper appends.
 // A container that is made again counts from 0 again, so without the nonce a
@@ -101,12 +114,12 @@ var modeLetters = map[lock.Mode]string{lock.Exclusive: "x"}
 func newStem(req lock.Request) string {
 	var nonce [8]byte
 	_, _ = rand.Read(nonce[:]) // never fails
-	return modeLetters[req.Mode] + "-" + keyHash(req) + "-" + hex.EncodeToString(nonce[:]) + "-"
+	return modeLetters[req.Mode] + "-" + cmp.Or(keyHash(req), noKey) + "-" + hex.EncodeToString(nonce[:]) + "-"
 }
 
 func keyHash(req lock.Request) string {
 	if req.Key == "" {
-		return noKey
+		return ""
 	}
 	sum := sha256.Sum256([]byte(strconv.Itoa(len(req.Principal)) + ":" + req.Principal + req.Key))
 	return hex.EncodeToString(sum[:16])
@@ -117,15 +130,13 @@ func parseNode(name string) (node, error) {
 	letter, rest, _ := strings.Cut(id, "-")
 	key, rest, _ := strings.Cut(rest, "-")
 	_, digits, _ := strings.Cut(rest, "-")
-	n := node{holds: kind == "h", id: id, key: key}
-	for mode, known := range modeLetters {
-		if letter == known {
-			n.mode = mode
-		}
+	if key == noKey {
+		key = ""
 	}
+	n := node{Place: lock.Place{Mode: letterModes[letter], Key: key}, holds: kind == "h", id: id}
 	var err error
-	if n.seq, err = strconv.ParseInt(digits, 10, 32); err != nil || n.mode == "" || !n.holds && kind != "w" {
-		return node{}, fmt.Errorf("the node %q is not one of zklock's; delete it", name)
+	if n.seq, err = strconv.ParseInt(digits, 10, 32); err != nil || n.Mode == "" || !n.holds && kind != "w" {
+		return node{}, fmt.Errorf("%q: %w", name, errForeignNode)
 	}
 	return n, nil
 }

@@ -68,7 +68,7 @@ func TestNodeNames(t *testing.T) {
 	req := lock.Request{Key: "k", Claim: lock.Claim{Mode: lock.Exclusive}}
 	name := "h-" + newStem(req) + "0000000012"
 	n, err := parseNode(name)
-	if err != nil || !n.holds || n.seq != 12 || n.key != keyHash(req) || n.path("/d") != "/d/"+name {
+	if err != nil || !n.holds || n.seq != 12 || n.Key != keyHash(req) || n.path("/d") != "/d/"+name {
 		t.Errorf("%s was read as %+v, %v", name, n, err)
 	}
 	for _, stranger := range []string{"", "lock", "h-x-0-ab", "q-x-0-ab-0000000001", "h-z-0-ab-0000000001"} {

@@ -1,6 +1,7 @@
 package zkstore
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -11,10 +12,24 @@ import (
 )
 
 // ttlRange remembers the ensemble's limits on session timeouts. It only
-// improves a message: each lease is checked by its own handshake.
+// improves a message and spares a step: each lease is checked by its own handshake.
 type ttlRange struct {
 	mu       sync.Mutex
 	min, max time.Duration // 0 if unknown
+
+	shortest, longest time.Duration // of the TTLs that it has accepted
+}
+
+func (r *ttlRange) prove(ttl time.Duration) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.shortest, r.longest = min(cmp.Or(r.shortest, ttl), ttl), max(r.longest, ttl)
+}
+
+func (r *ttlRange) proven(ttl time.Duration) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.shortest <= ttl && ttl <= r.longest
 }
 
 // refuseTTL explains a TTL that the ensemble would silently change.

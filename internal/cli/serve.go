@@ -18,7 +18,8 @@ type replicaFlags struct {
 	Listen           string        `default:"127.0.0.1:8080" help:"Address to serve HTTP on."`
 	ZKRoot           string        `name:"zk-root" default:"/zklock" help:"Path of the tree in ZooKeeper. Replicas with one root share their locks."`
 	ZKSessionTimeout time.Duration `name:"zk-session-timeout" default:"5s" help:"Timeout of the replica's own ZooKeeper sessions."`
-	RequestTimeout   time.Duration `default:"5s" help:"Time within which any request is answered."`
+	RequestTimeout   time.Duration `default:"5s" help:"Time within which any request is answered, its wait aside."`
+	MaxWaiters       int           `default:"20000" help:"Most requests that may wait on this replica at once. More get 429."`
 	LogLevel         string        `default:"info" enum:"debug,info,warn,error" help:"One of ${enum}."`
 	LogFormat        string        `default:"auto" enum:"auto,json,text" help:"One of ${enum}; auto is text on a terminal and JSON elsewhere."`
 }
@@ -30,7 +31,9 @@ func (f *replicaFlags) config(app *App) (server.Config, error) {
 	log := f.logger(app.Stderr)
 	return server.Config{
 		Listen: f.Listen, Timeout: f.RequestTimeout, Spec: app.Spec, Version: app.version(), Log: log,
-		Store: zkstore.Config{Root: f.ZKRoot, SessionTimeout: f.ZKSessionTimeout, Timeout: f.RequestTimeout, Log: log},
+		Store: zkstore.Config{
+			Root: f.ZKRoot, SessionTimeout: f.ZKSessionTimeout, MaxWaiters: f.MaxWaiters, Timeout: f.RequestTimeout, Log: log,
+		},
 	}, nil
 }
 

@@ -16,6 +16,7 @@ const (
 	DefaultTTL = 10 * time.Second
 	MinTTL     = time.Second
 	MaxTTL     = time.Hour
+	MaxWait    = time.Hour
 
 	MaxNameBytes     = 255
 	MaxOwnerBytes    = 255
@@ -33,8 +34,11 @@ type Token int64
 // Mode says whom a holder tolerates beside it.
 type Mode string
 
-// Exclusive tolerates nobody.
-const Exclusive Mode = "exclusive"
+// The modes.
+const (
+	Exclusive Mode = "exclusive" // tolerates nobody
+	Shared    Mode = "shared"    // tolerates other shared holders
+)
 
 // Claim is what a caller says about itself. It is fixed at the grant.
 type Claim struct {
@@ -64,8 +68,9 @@ func (c Claim) Differs(other Claim) string {
 type Request struct {
 	Name Name
 	Claim
-	Key     string    // the Idempotency-Key, or ""
-	Arrived time.Time // with a monotonic reading; Lease.Waited counts from here
+	Key     string        // the Idempotency-Key, or ""
+	Wait    time.Duration // how long after Arrived it may stay in the queue
+	Arrived time.Time     // with a monotonic reading; Lease.Waited counts from here
 }
 
 // Renewal asks to restart a lease.

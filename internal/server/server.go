@@ -76,6 +76,7 @@ func Run(ctx context.Context, listener net.Listener, cfg Config) error {
 	case <-ctx.Done():
 		cfg.Log.Info().Msg("stopping; leases stay with their holders")
 	}
+	store.Drain()
 	grace, cancel := context.WithTimeout(context.Background(), cfg.Timeout+time.Second)
 	defer cancel()
 	if server.Shutdown(grace) != nil {

@@ -45,12 +45,19 @@ type Lease struct {
 	Replayed          bool    `json:"replayed"`
 }
 
+// Waiter is a place in a queue.
+type Waiter struct {
+	Mode  string `json:"mode"`
+	Owner string `json:"owner"`
+}
+
 // State answers an inspection.
 type State struct {
 	Name        string   `json:"name"`
 	State       string   `json:"state"`
 	Holders     []Holder `json:"holders"`
 	HolderCount int      `json:"holder_count"`
+	Waiters     []Waiter `json:"waiters"`
 	WaiterCount int      `json:"waiter_count"`
 	Version     string   `json:"version"`
 }

@@ -33,6 +33,8 @@ type Claim struct {
 	Owner    string
 	Metadata map[string]string
 	Key      string // the Idempotency-Key
+	Mode     string
+	Wait     time.Duration
 }
 
 // Acquire asks for a lock.
@@ -41,7 +43,9 @@ func Acquire(name string, claim Claim) Request {
 		TTL      float64           `json:"ttl_seconds,omitempty"`
 		Owner    string            `json:"owner,omitempty"`
 		Metadata map[string]string `json:"metadata,omitempty"`
-	}{claim.TTL.Seconds(), claim.Owner, claim.Metadata})
+		Mode     string            `json:"mode,omitempty"`
+		Wait     float64           `json:"wait_seconds,omitempty"`
+	}{claim.TTL.Seconds(), claim.Owner, claim.Metadata, claim.Mode, claim.Wait.Seconds()})
 	if err != nil {
 		panic(err) // strings and a finite number always encode
 	}
@@ -64,6 +68,12 @@ func Release(name string, token int64) Request {
 
 // Inspect asks for a lock's state.
 func Inspect(name string) Request { return Get(lockPath(name)) }
+
+// Watch asks for a lock's state once its version is not after.
+func Watch(name, after string, wait time.Duration) Request {
+	query := url.Values{"after": {after}, "wait_seconds": {strconv.FormatFloat(wait.Seconds(), 'f', -1, 64)}}
+	return Get(lockPath(name) + "?" + query.Encode())
+}
 
 // List asks for a page of locks. Zero arguments are left out.
 func List(prefix string, limit int, cursor string) Request {

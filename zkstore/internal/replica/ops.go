@@ -64,6 +64,21 @@ func (c *Conn) CreateAll(ctx context.Context, acl wire.ACL, nodes ...Node) error
 	return err
 }
 
+// CreateSequential makes one attempt to create an ephemeral sequential node, and
+// returns its path. The request can sit inside go-zookeeper for longer than ctx
+// lasts; after ErrLost, sent is closed once it no longer does.
+func (c *Conn) CreateSequential(ctx context.Context, prefix string, data []byte, acl wire.ACL) (path string, sent <-chan struct{}, err error) {
+	if err := c.admit(ctx); err != nil {
+		return "", nil, err
+	}
+	done := make(chan struct{})
+	path, err = run(ctx, c, func() (string, error) {
+		defer close(done)
+		return c.zk.Create(prefix, data, zk.FlagEphemeralSequential, libraryACL(acl))
+	})
+	return path, done, err
+}
+
 // Stamp sets the data of a node that is still at the given version.
 func (c *Conn) Stamp(ctx context.Context, path string, data []byte, version int32) error {
 	_, err := repeat(ctx, c, func() (*zk.Stat, error) { return c.zk.Set(path, data, version) })

@@ -39,15 +39,20 @@ type Conn struct {
 	life    context.Context
 	end     context.CancelFunc
 
-	mu     sync.Mutex
-	up     chan struct{} // closed while there is a session on a connection
-	isUp   bool
-	socket *socket // the latest
+	mu      sync.Mutex
+	up      chan struct{} // closed while there is a session on a connection
+	isUp    bool
+	socket  *socket           // the latest
+	expiry  chan struct{}     // of the present session
+	watches map[string]*Watch // by path, until they fire
 }
 
 // Open starts connecting, and keeps at it until Close.
 func Open(servers *hosts.Set, timeout time.Duration, log zerolog.Logger) (*Conn, error) {
-	c := &Conn{servers: servers, log: log, calls: make(chan struct{}, maxCalls), up: make(chan struct{})}
+	c := &Conn{
+		servers: servers, log: log, calls: make(chan struct{}, maxCalls),
+		up: make(chan struct{}), expiry: make(chan struct{}), watches: map[string]*Watch{},
+	}
 	c.life, c.end = context.WithCancel(context.Background())
 	var err error
 	c.zk, _, err = zk.Connect([]string{anyServer}, timeout,
@@ -85,18 +90,22 @@ func (c *Conn) Connected() bool {
 // onEvent runs on go-zookeeper's own goroutines, and must not block. Unlike
 // the library's channel, it misses no event.
 func (c *Conn) onEvent(event zk.Event) {
-	if event.Type != zk.EventSession {
-		return
-	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if event.Type != zk.EventSession {
+		c.fire(event) // after an expiry, every watch gets an event
+		return
+	}
 	if event.State == zk.StateExpired {
 		c.log.Warn().Msg("the replica's ZooKeeper session expired; opening another")
+		close(c.expiry)
+		c.expiry = make(chan struct{})
 	}
 	switch isUp := event.State == zk.StateHasSession; {
 	case isUp && !c.isUp:
 		c.isUp, c.socket.greeted = true, true
 		c.socket.Host.Worked()
+		c.socket.restoring.Store(len(c.watches) > 0)
 		close(c.up)
 	case !isUp && c.isUp:
 		c.isUp, c.up = false, make(chan struct{})
@@ -106,10 +115,16 @@ func (c *Conn) onEvent(event zk.Event) {
 // call runs f, which uses go-zookeeper, and stops waiting for it when ctx ends.
 // It returns ErrLost if f began and no reply came.
 func call[T any](ctx context.Context, c *Conn, f func() (T, error)) (T, error) {
-	var none T
 	if err := c.admit(ctx); err != nil {
+		var none T
 		return none, err
 	}
+	return run(ctx, c, f)
+}
+
+// run is the part of call that follows admit.
+func run[T any](ctx context.Context, c *Conn, f func() (T, error)) (T, error) {
+	var none T
 	type result struct {
 		value T
 		err   error

@@ -2,6 +2,7 @@ package replica
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
 	"net"
 	"sync/atomic"
@@ -13,7 +14,11 @@ import (
 // anyServer stands for whichever server hosts.Set picks when it is dialled.
 const anyServer = "ensemble:0"
 
-const watchdogInterval = 100 * time.Millisecond
+const (
+	watchdogInterval = 100 * time.Millisecond
+	maxRestoreDelay  = 100 * time.Millisecond
+	opSetWatches     = 101
+)
 
 // provider keeps go-zookeeper from resolving names, which it does only once,
 // and from sleeping for a second between passes.
@@ -33,16 +38,29 @@ type socket struct {
 	opened  time.Time
 	owed    atomic.Int64 // since when, counted from opened; 0 if nothing is owed
 	greeted bool         // the handshake was answered; guarded by Conn.mu
+
+	restoring atomic.Bool // go-zookeeper has yet to ask for its watches back
 }
 
 func (s *socket) expect() { s.owed.CompareAndSwap(0, int64(time.Since(s.opened))+1) }
 
 func (s *socket) Write(p []byte) (int, error) {
 	s.expect()
+	if len(p) >= 12 && binary.BigEndian.Uint32(p[8:]) == opSetWatches {
+		s.restoring.Store(false)
+	}
 	return s.Link.Write(p)
 }
 
+// Read holds replies back until the watches are asked for. go-zookeeper restores
+// them as of the last zxid that it has read, without a lock, so a reply that got
+// in first would hide the changes made while it was away.
 func (s *socket) Read(p []byte) (int, error) {
+	for waited := time.Duration(0); s.restoring.Load(); waited += time.Millisecond {
+		if time.Sleep(time.Millisecond); waited >= maxRestoreDelay {
+			s.restoring.Store(false)
+		}
+	}
 	n, err := s.Link.Read(p)
 	s.owed.Store(0)
 	return n, err
