@@ -23,13 +23,13 @@ func (s *Store) findHolder(ctx context.Context, name lock.Name, token lock.Token
 
 	// A good guess spares the listing, whose cost grows with the queue.
 	l := s.lines.find(dir)
-	guess, guessed := s.hints.Get(token)
-	if !guessed && l != nil {
-		guess, guessed = l.front()
-	}
-	if guessed {
-		if h, err := readHolding(ctx, s.conn, dir, guess); err == nil && h.Token == token {
+	if hint, ok := s.hints.Get(token); ok {
+		if h, err := readHolding(ctx, s.conn, dir, hint); err == nil && h.Token == token {
 			return h, l != nil, nil
+		}
+	} else if l != nil {
+		if h, ok := s.frontHolder(ctx, l); ok && h.Token == token {
+			return h, true, nil
 		}
 	}
 

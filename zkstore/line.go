@@ -124,14 +124,46 @@ func (l *line) deleted(n node) {
 	}
 }
 
-// front returns the first place, as the holder that it most likely is by now.
+// exists records that a node was seen. Nothing is ahead of an exclusive holder.
+func (l *line) exists(n node) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if i, found := l.index(n); found && n.holds && n.Mode == lock.Exclusive {
+		l.nodes = l.nodes[i:]
+	}
+}
+
+// readsPerListing is how many nodes to find gone, one read each, before a
+// listing would have been cheaper.
+func (l *line) readsPerListing() int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return 6 + len(l.nodes)/32
+}
+
 func (l *line) front() (node, bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if len(l.nodes) == 0 {
 		return node{}, false
 	}
-	return l.nodes[0].asHolder(), true
+	return l.nodes[0], true
+}
+
+// frontHolder reads the holder at the head of a line, if there is one within reach.
+func (s *Store) frontHolder(ctx context.Context, l *line) (holding, bool) {
+	for range l.readsPerListing() {
+		n, found := l.front()
+		if !found {
+			break
+		}
+		h, err := readHolding(ctx, s.conn, l.dir, n)
+		if !errors.Is(err, wire.ErrNoNode) {
+			return h, err == nil && n.holds
+		}
+		l.deleted(n)
+	}
+	return holding{}, false
 }
 
 // numbered records a sequence number, and reports whether there are more to be had.

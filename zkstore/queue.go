@@ -9,10 +9,6 @@ import (
 	"example.com/zklock/zkstore/internal/wire"
 )
 
-// maxMisses is how many nodes in a row a waiter finds gone, one read each,
-// before it takes a listing to be cheaper.
-const maxMisses = 6
-
 var (
 	// errWaitOver means that the wait ended with somebody still ahead.
 	errWaitOver = errors.New("the wait is over")
@@ -62,7 +58,7 @@ func (w *waiter) await(ctx context.Context) (lock.Lease, error) {
 		blocker, listed := w.line.blocker(w.node)
 		var err error
 		switch {
-		case !listed || misses >= maxMisses:
+		case !listed || misses >= w.line.readsPerListing():
 			misses, err = 0, w.list(ctx)
 		case blocker == nil:
 			return w.claim(ctx)
@@ -117,6 +113,7 @@ func (w *waiter) outlast(ctx context.Context, blocker node, over <-chan time.Tim
 	if err != nil {
 		return err
 	}
+	w.line.exists(blocker)
 	select {
 	case <-watch.Fired:
 		if watch.Deleted {
