@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"net"
 	"path"
 	"strings"
 	"time"
@@ -119,4 +120,21 @@ func (t *Tree) below(parent string) ([]Znode, error) {
 		}
 	}
 	return nodes, nil
+}
+
+// FourLetters sends a server one of ZooKeeper's four-letter commands.
+func FourLetters(addr, command string) (string, error) {
+	conn, err := net.DialTimeout("tcp", addr, Patience)
+	if err != nil {
+		return "", err
+	}
+	defer conn.Close()
+	if err := conn.SetDeadline(time.Now().Add(Patience)); err != nil {
+		return "", err
+	}
+	if _, err := io.WriteString(conn, command); err != nil {
+		return "", err
+	}
+	report, err := io.ReadAll(io.LimitReader(conn, maxFrameBytes))
+	return string(report), err
 }
