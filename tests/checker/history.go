@@ -1,0 +1,130 @@
+// Package checker judges a recorded history of calls against zklock's
+// promises. It imports nothing from this module, so that it cannot inherit a
+// mistake from the code that it judges.
+package checker
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+)
+
+// Kind says what a line of a history records.
+type Kind string
+
+// The four calls, and two kinds of line that the driver adds.
+const (
+	Acquire Kind = "acquire"
+	Renew   Kind = "renew"
+	Release Kind = "release"
+	Inspect Kind = "inspect"
+
+	Fault    Kind = "fault"    // Name describes it; Done is when all had recovered
+	Leftover Kind = "leftover" // Name is a znode that outlived the run
+)
+
+// Op is one line of a history. Times are nanoseconds on one monotonic clock.
+type Op struct {
+	Kind    Kind          `json:"kind"`
+	Name    string        `json:"name"`
+	Client  int           `json:"client"`
+	Replica int           `json:"replica"`
+	Sent    time.Duration `json:"sent"`
+	Done    time.Duration `json:"done"`   // when the answer came, or the caller gave up
+	Status  int           `json:"status"` // 0 if no answer came
+
+	// Owner is unique to an acquisition. Attempts that share it share a key.
+	Owner  string        `json:"owner,omitempty"`
+	Shared bool          `json:"shared,omitempty"`
+	TTL    time.Duration `json:"ttl,omitempty"`
+	Wait   time.Duration `json:"wait,omitempty"`
+
+	Token    int64         `json:"token,omitempty"` // sent, or granted
+	Waited   time.Duration `json:"waited,omitempty"`
+	Replayed bool          `json:"replayed,omitempty"`
+	Held     bool          `json:"held,omitempty"` // an inspection's state
+	Holders  []Holder      `json:"holders,omitempty"`
+	Waiters  []Waiter      `json:"waiters,omitempty"`
+}
+
+// Holder is a grant as an inspection or a 409 shows it.
+type Holder struct {
+	Token int64  `json:"token"`
+	Owner string `json:"owner"`
+}
+
+// Waiter is a place in a queue. One who is queued again gets another Since.
+type Waiter struct {
+	Owner string `json:"owner"`
+	Since string `json:"since"`
+}
+
+// Unknown reports whether the call may take effect at any later time, or never.
+func (o *Op) Unknown() bool { return o.Status == 0 || o.Status == http.StatusServiceUnavailable }
+
+// Definite reports whether the answer says something about the lock.
+func (o *Op) Definite() bool {
+	return o.succeeded() || o.Status == http.StatusConflict || o.Status == http.StatusGone
+}
+
+func (o *Op) succeeded() bool { return o.Status == http.StatusOK || o.Status == http.StatusNoContent }
+func (o *Op) granted() bool   { return o.Kind == Acquire && o.succeeded() }
+func (o *Op) inspected() bool { return o.Kind == Inspect && o.succeeded() }
+
+func (o *Op) shows(token int64) bool {
+	for _, h := range o.Holders {
+		if h.Token == token {
+			return true
+		}
+	}
+	return false
+}
+
+func (o *Op) String() string {
+	var s strings.Builder
+	fmt.Fprintf(&s, "[%.4fs to %.4fs, replica %d] %s", o.Sent.Seconds(), o.Done.Seconds(), o.Replica, o.Kind)
+	if o.Kind == Acquire {
+		fmt.Fprintf(&s, " by %s shared=%t ttl=%v wait=%v replayed=%t", o.Owner, o.Shared, o.TTL, o.Wait, o.Replayed)
+	}
+	if o.Token != 0 {
+		fmt.Fprintf(&s, " token %d", o.Token)
+	}
+	fmt.Fprintf(&s, ": %d", o.Status)
+	if o.inspected() || o.Status == http.StatusConflict {
+		fmt.Fprintf(&s, " holders %v waiters %v", o.Holders, o.Waiters)
+	}
+	return s.String()
+}
+
+// Write encodes a history as JSON lines.
+func Write(w io.Writer, history []Op) error {
+	buffer := bufio.NewWriter(w)
+	encoder := json.NewEncoder(buffer)
+	for i := range history {
+		if err := encoder.Encode(&history[i]); err != nil {
+			return err
+		}
+	}
+	return buffer.Flush()
+}
+
+// Read decodes what Write wrote.
+func Read(r io.Reader) ([]Op, error) {
+	decoder := json.NewDecoder(r)
+	decoder.DisallowUnknownFields()
+	var history []Op
+	for {
+		var op Op
+		if err := decoder.Decode(&op); errors.Is(err, io.EOF) {
+			return history, nil
+		} else if err != nil {
+			return nil, fmt.Errorf("line %d is not part of a history: %w", len(history)+1, err)
+		}
+		history = append(history, op)
+	}
+}

@@ -1,0 +1,144 @@
+package checker
+
+import (
+	"net/http"
+	"slices"
+	"time"
+)
+
+// ExpiryGrace is how long past its TTL a silent holder may be seen while no
+// fault is in force. The promise is two ticks; the rest allows for a slow machine.
+const ExpiryGrace = 10 * time.Second
+
+// checkAnswers finds answers that no well-formed request may get.
+func (l *lock) checkAnswers() {
+	allowed := map[Kind][]int{
+		Acquire: {http.StatusOK, http.StatusConflict},
+		Renew:   {http.StatusOK, http.StatusGone},
+		Release: {http.StatusNoContent, http.StatusGone},
+		Inspect: {http.StatusOK},
+	}
+	for _, op := range l.ops {
+		switch {
+		case op.Unknown(), op.Status == http.StatusTooManyRequests:
+		case !slices.Contains(allowed[op.Kind], op.Status):
+			l.fail(RuleAnswers, "an unexpected status: %v", op)
+		case op.inspected() && op.Held != (len(op.Holders) > 0):
+			l.fail(RuleAnswers, "the state disagrees with the holders: %v", op)
+		case op.Status == http.StatusConflict && op.Done-op.Sent < op.Wait:
+			l.fail(RuleAnswers, "refused before its wait was over: %v", op)
+		case op.Waited > op.Done-op.Sent:
+			l.fail(RuleAnswers, "it claims to have waited %v: %v", op.Waited, op)
+		}
+	}
+}
+
+// protectedUntil is a holder's last deadline, or the sending of its first
+// release if that is sooner.
+func (l *lock) protectedUntil(g *grant) time.Duration {
+	deadline, released := time.Duration(0), never
+	for _, op := range l.ops {
+		if op.Token != g.token {
+			continue
+		}
+		counts := false
+		switch {
+		case op.Kind == Release && op.Status != http.StatusTooManyRequests:
+			released = min(released, op.Sent)
+		case !op.succeeded():
+		case op.Kind == Renew:
+			counts = op.Done < deadline
+		case op.Replayed:
+			counts = op.Done < l.attempts[g.owner][0].Sent+g.ttl
+		default:
+			counts = true
+		}
+		if counts {
+			deadline = max(deadline, op.Sent+op.Waited+g.ttl)
+		}
+	}
+	return min(deadline, released)
+}
+
+// checkLeases looks for a sign that a holder was gone too soon, and for a
+// second live grant to one key.
+func (l *lock) checkLeases() {
+	for i, g := range l.grants {
+		until := l.protectedUntil(g)
+		for _, later := range l.grants[i+1:] {
+			switch seen := later.first.Done; {
+			case seen < g.earliest: // checkTokens reports this
+			case later.owner == g.owner && (seen < until || seen < g.last.Sent):
+				l.fail(RuleOneGrant, "%s held %d and %d at once: %v and %v", g.owner, g.token, later.token, g.last, later.first)
+			case later.conflicts(g) && seen < until:
+				l.fail(RuleDeadline, "token %d was safe until %v, after %v, but another was granted: %v", g.token, until, g.first, later.first)
+			}
+		}
+		for _, op := range l.ops {
+			if op.Done >= until {
+				break
+			}
+			denied := op.Status == http.StatusGone && op.Token == g.token || op.inspected() && !op.shows(g.token)
+			if denied && op.Sent > g.first.Done {
+				l.fail(RuleDeadline, "token %d was safe until %v, after %v, but was gone: %v", g.token, until, g.first, op)
+				break
+			}
+		}
+	}
+}
+
+// checkTokens compares each grant with the last-sent of those with lower tokens.
+func (l *lock) checkTokens() {
+	var latest *grant
+	for _, g := range l.grants {
+		if latest != nil && g.first.Done < latest.earliest {
+			l.fail(RuleTokens, "token %d (%v) came after token %d (%v)", latest.token, latest.first, g.token, g.first)
+		}
+		if latest == nil || g.earliest > latest.earliest {
+			latest = g
+		}
+	}
+}
+
+// checkUntold finds a holder that outlived attempts which all said it had none.
+func (l *lock) checkUntold() {
+	for _, g := range l.grants {
+		if g.answer != nil {
+			continue
+		}
+		l.evidence.UnansweredGrants++
+		if !slices.ContainsFunc(l.attempts[g.owner], func(op *Op) bool {
+			return op.Unknown() || op.Token == g.token || op.Done >= g.last.Sent
+		}) {
+			l.fail(RuleLinearizable, "%s was never granted token %d, yet holds it: %v", g.owner, g.token, g.last)
+		}
+	}
+}
+
+// checkFreed wants silent holders gone in time, and the lock free at the end.
+func (l *lock) checkFreed(faults []*Op) {
+	var closing *Op
+	for _, op := range l.ops {
+		if closing == nil || op.Sent >= closing.Sent {
+			closing = op
+		}
+	}
+	if !closing.inspected() || len(closing.Holders)+len(closing.Waiters) > 0 {
+		l.fail(RuleFreed, "its last call is not an inspection that finds nobody: %v", closing)
+	}
+	for _, g := range l.grants {
+		silent := g.first.Done
+		if g.last.Sent < silent+g.ttl+ExpiryGrace {
+			continue
+		}
+		for _, op := range slices.Concat(l.ops, faults) {
+			restarts := op.Kind == Fault || op.Owner == g.owner || op.Kind == Renew && op.Token == g.token
+			if restarts && op != g.last && op.Sent < g.last.Done {
+				silent = max(silent, op.Done)
+			}
+		}
+		if g.last.Sent > silent+g.ttl+ExpiryGrace {
+			l.fail(RuleFreed, "token %d was silent from %v with a TTL of %v, and still held: %v", g.token, silent, g.ttl, g.last)
+		}
+	}
+}

@@ -1,0 +1,96 @@
+package checker
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"net/http"
+	"slices"
+	"time"
+)
+
+const never = time.Duration(math.MaxInt64)
+
+// lock is the history of one name, indexed for the rules.
+type lock struct {
+	name     string
+	ops      []*Op            // by Done
+	attempts map[string][]*Op // by owner, earliest sent first
+	grants   []*grant         // by token
+	byToken  map[int64]*grant
+
+	violations []Violation
+	evidence   Evidence
+}
+
+// grant is a token that some answer showed, whether or not its owner was told.
+type grant struct {
+	token  int64
+	owner  string
+	shared bool
+	ttl    time.Duration
+
+	answer   *Op           // the 200 that was not a replay, if one came
+	earliest time.Duration // it was granted no sooner than this
+	first    *Op           // the first answered call that shows it holding
+	last     *Op           // the last sent call that does
+}
+
+func (g *grant) conflicts(other *grant) bool { return !g.shared || !other.shared }
+
+func newLock(name string, ops []*Op) *lock {
+	l := &lock{name: name, ops: ops, attempts: map[string][]*Op{}, byToken: map[int64]*grant{}}
+	slices.SortStableFunc(ops, func(a, b *Op) int { return cmp.Compare(a.Sent, b.Sent) })
+	for _, op := range ops {
+		if op.Kind == Acquire && op.Status != http.StatusTooManyRequests {
+			l.attempts[op.Owner] = append(l.attempts[op.Owner], op)
+		}
+	}
+	slices.SortStableFunc(ops, func(a, b *Op) int { return cmp.Compare(a.Done, b.Done) })
+	for _, op := range ops {
+		for _, h := range op.Holders {
+			l.sight(op, h)
+		}
+		if op.granted() {
+			l.sight(op, Holder{Token: op.Token, Owner: op.Owner})
+		} else if g := l.byToken[op.Token]; g != nil && op.succeeded() && op.Sent > g.last.Sent {
+			g.last = op
+		}
+	}
+	l.grants = slices.SortedFunc(maps.Values(l.byToken), func(a, b *grant) int { return cmp.Compare(a.token, b.token) })
+	return l
+}
+
+// sight notes that an answer showed a holder.
+func (l *lock) sight(op *Op, h Holder) {
+	g := l.byToken[h.Token]
+	if g == nil {
+		attempts := l.attempts[h.Owner]
+		if len(attempts) == 0 || attempts[0].Sent > op.Done {
+			l.fail(RuleLinearizable, "%s holds without having asked: %v", h.Owner, op)
+			return
+		}
+		asked := attempts[0]
+		g = &grant{token: h.Token, owner: h.Owner, shared: asked.Shared, ttl: asked.TTL, earliest: asked.Sent, first: op, last: op}
+		l.byToken[h.Token] = g
+	}
+	if g.owner != h.Owner {
+		l.fail(RuleTokens, "token %d has two owners: %v and %v", g.token, g.first, op)
+		return
+	}
+	if op.Sent > g.last.Sent {
+		g.last = op
+	}
+	if op.granted() && !op.Replayed {
+		if g.answer != nil {
+			l.fail(RuleTokens, "token %d was granted twice: %v and %v", g.token, g.answer, op)
+			return
+		}
+		g.answer, g.earliest = op, op.Sent
+	}
+}
+
+func (l *lock) fail(rule Rule, format string, args ...any) {
+	l.violations = append(l.violations, Violation{Rule: rule, Name: l.name, Detail: fmt.Sprintf(format, args...)})
+}
