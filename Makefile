@@ -8,7 +8,7 @@ FUZZTIME ?= 30s
 # because Go cannot see that the black-box suites depend on the product's code.
 TEST_OPTIONS := -race -p 1 -count 1 -timeout 15m
 
-.PHONY: help build run test container-test stack-test dist dist-test lint fuzz zookeeper
+.PHONY: help build run test container-test stack-test dist dist-test lint fuzz zookeeper faults
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-15s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -38,6 +38,10 @@ dist: ## Build the release archives into dist/
 
 dist-test: zookeeper dist ## Check the archives, and an install from a clone
 	ZKLOCK_TEST_DIST_VERSION='$(VERSION)' go test $(TEST_OPTIONS) $(TESTFLAGS) ./tests/dist
+
+# No race detector here: a long run needs the speed, and make test has it.
+faults: zookeeper ## Inject faults and check the history; FAULTS_FLAGS='-seed 7 -servers 3 -duration 11m'
+	go test -count 1 -timeout 0 -v -run '^TestFaults$$' ./tests/faults -args $(FAULTS_FLAGS)
 
 lint: ## Run golangci-lint, installing it into bin/ if need be
 	@bin/golangci-lint version 2>/dev/null | grep -qF '$(GOLANGCI_LINT_VERSION) ' || { \

@@ -1,0 +1,168 @@
+package faults
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"example.com/zklock/tests/checker"
+	"example.com/zklock/tests/harness"
+)
+
+// Config describes a run. It goes on past Duration, for at most as long again,
+// while a minimum is unmet.
+type Config struct {
+	Seed       uint64
+	Servers    int
+	Duration   time.Duration
+	MinAnswers int  // calls answered 200, 204, 409 or 410
+	MinFaults  int  // not counting the clients' own mishaps
+	EveryKind  bool // each kind of fault must have had a turn
+	Progress   io.Writer
+}
+
+// Result is a finished run.
+type Result struct {
+	Config
+	History  []checker.Op
+	Report   checker.Report
+	Faults   map[string]int // by kind
+	Mishaps  map[string]int // of clients, by kind
+	Logs     []string       // of the replicas
+	Elapsed  time.Duration  // of the workload
+	Checking time.Duration
+	// Err is trouble that the history does not show, such as a replica's panic,
+	// an answer that breaks openapi.yaml, or a server that never came back.
+	Err error
+}
+
+// Failed reports whether anything at all went wrong.
+func (r *Result) Failed() bool { return r.Err != nil || len(r.Report.Violations) > 0 }
+
+// Run plays one schedule and checks its history. An error means that it could not begin.
+func Run(ctx context.Context, backend harness.Backend, cfg Config) (*Result, error) {
+	r, err := startRig(ctx, backend, harness.EnsembleSpec{Servers: cfg.Servers, Partitionable: true})
+	if err != nil {
+		return nil, err
+	}
+	log := newRecorder()
+	var gateways []*gateway
+	for i, replica := range r.replicas {
+		gateways = append(gateways, newGateway(i, replica, log))
+	}
+	result := &Result{Config: cfg}
+	play(ctx, cfg, []lane{serverLane(r.ensemble), replicaLane(r.tap, gateways)}, gateways, log)
+	result.Elapsed = log.now()
+	log.fail(settle(ctx, r, gateways, log))
+	log.fail(r.close())
+	for _, replica := range r.replicas {
+		text, err := replica.Log()
+		log.fail(err)
+		result.Logs = append(result.Logs, text)
+	}
+
+	began := time.Now()
+	// One grant in fifty answers tells a working service from one that only refuses.
+	result.Report = checker.Check(log.history, checker.Options{MinAnswers: cfg.MinAnswers, MinGrants: max(cfg.MinAnswers/50, 1), MinFaults: cfg.MinFaults})
+	result.Checking = time.Since(began)
+	result.History, result.Faults, result.Mishaps, result.Err = log.history, log.faults, log.mishaps, log.err()
+	return result, nil
+}
+
+// play runs the workload under faults, and returns with everything healed.
+func play(ctx context.Context, cfg Config, lanes []lane, gateways []*gateway, log *recorder) {
+	// Clients outlast the lanes, so that the last fault has someone to hit.
+	working, stopWork := context.WithCancel(ctx)
+	var workload sync.WaitGroup
+	workload.Go(func() { runWorkload(working, cfg.Seed, gateways, log) })
+	defer workload.Wait()
+	defer stopWork()
+
+	scheduled, stopFaults := context.WithTimeout(ctx, 2*cfg.Duration)
+	defer stopFaults()
+	injecting, scheduled := errgroup.WithContext(scheduled)
+	wantKinds := 0
+	for i, l := range lanes {
+		injecting.Go(func() error { return l.run(scheduled, rand.New(rand.NewPCG(cfg.Seed, ^uint64(i))), log) })
+		if cfg.EveryKind {
+			wantKinds += len(l.faults)
+		}
+	}
+	for tick := 1; sleep(scheduled, time.Second); tick++ {
+		answers, faults, kinds := log.progress()
+		if tick%30 == 0 {
+			fmt.Fprintf(cfg.Progress, "%4.0f s: %d answers, %d faults\n", log.now().Seconds(), answers, faults)
+		}
+		if log.now() >= cfg.Duration && answers >= cfg.MinAnswers && faults >= cfg.MinFaults && kinds >= wantKinds {
+			stopFaults()
+		}
+	}
+	log.fail(injecting.Wait())
+	if _, _, kinds := log.progress(); kinds < wantKinds {
+		log.fail(fmt.Errorf("only %d of %d kinds of fault had a turn; give the run more time", kinds, wantKinds))
+	}
+}
+
+// settle waits for every lock to come free by itself, and then for the tree to
+// empty. Whatever stays goes into the history, for the checker to judge.
+func settle(ctx context.Context, r *rig, gateways []*gateway, log *recorder) error {
+	readying, cancel := context.WithTimeout(ctx, harness.Patience)
+	defer cancel()
+	if err := r.waitReady(readying); err != nil {
+		return err
+	}
+	sweep(ctx, gateways, log)
+
+	// ZooKeeper reaps the empty containers of expired holders once a minute.
+	reaping, cancel := context.WithTimeout(ctx, 2*time.Minute+harness.Patience)
+	defer cancel()
+	tree, err := harness.OpenTree(reaping, harness.Addrs(r.ensemble))
+	if err != nil {
+		return err
+	}
+	defer tree.Close()
+	for {
+		nodes, err := tree.Locks(root)
+		if err == nil && len(nodes) == 0 {
+			return nil
+		}
+		if !sleep(reaping, 500*time.Millisecond) {
+			for _, node := range nodes {
+				log.add(checker.Op{Kind: checker.Leftover, Name: node.Path, Sent: log.now(), Done: log.now()})
+			}
+			return err
+		}
+	}
+}
+
+// sweep inspects each name, the latest first, until nobody holds or waits.
+func sweep(ctx context.Context, gateways []*gateway, log *recorder) {
+	var names []string
+	seen := map[string]bool{}
+	for _, op := range slices.Backward(log.history) {
+		if op.Kind != checker.Fault && !seen[op.Name] {
+			seen[op.Name], names = true, append(names, op.Name)
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, harness.Patience)
+	defer cancel()
+	var sweeping errgroup.Group
+	sweeping.SetLimit(32)
+	for i, name := range names {
+		sweeping.Go(func() error {
+			for {
+				op := gateways[i%len(gateways)].call(checker.Op{Kind: checker.Inspect, Name: name}, 10*time.Second)
+				if op.Definite() && len(op.Holders)+len(op.Waiters) == 0 || !sleep(ctx, 200*time.Millisecond) {
+					return nil
+				}
+			}
+		})
+	}
+	_ = sweeping.Wait() // they return no errors
+}

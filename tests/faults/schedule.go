@@ -1,0 +1,65 @@
+package faults
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"example.com/zklock/tests/harness"
+)
+
+// fault breaks something for a while, and returns once it has recovered. It
+// draws only from its own random, so that timing cannot shift the schedule.
+type fault struct {
+	kind   string
+	inject func(ctx context.Context, random *rand.Rand, lasts time.Duration) (target string, err error)
+}
+
+// lane is a series of faults, one at a time. Lanes overlap each other.
+type lane struct {
+	faults []fault
+	rest   time.Duration // the mean pause after a fault, once each kind has had a turn
+}
+
+// turn is one entry of a lane's schedule.
+type turn struct {
+	fault       int
+	lasts, rest time.Duration
+	seed        uint64
+}
+
+// deal shuffles the lane's faults into a round, so that every kind comes early.
+func (l lane) deal(random *rand.Rand, first bool) []turn {
+	rest := l.rest
+	if first {
+		rest = min(rest, 1500*time.Millisecond)
+	}
+	var turns []turn
+	for _, i := range random.Perm(len(l.faults)) {
+		turns = append(turns, turn{
+			fault: i, lasts: between(random, time.Second, 3500*time.Millisecond),
+			rest: between(random, rest/2, rest*3/2), seed: random.Uint64(),
+		})
+	}
+	return turns
+}
+
+// run injects faults until ctx ends, and finishes the one in hand.
+func (l lane) run(ctx context.Context, random *rand.Rand, log *recorder) error {
+	for first := true; ; first = false {
+		for _, t := range l.deal(random, first) {
+			if !sleep(ctx, t.rest) {
+				return nil
+			}
+			f, began := l.faults[t.fault], log.now()
+			healing, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*harness.Patience)
+			target, err := f.inject(healing, rand.New(rand.NewPCG(t.seed, 0)), t.lasts)
+			cancel()
+			log.fault(f.kind, target, began)
+			if err != nil {
+				return fmt.Errorf("%s %s, begun at %v: %w", f.kind, target, began, err)
+			}
+		}
+	}
+}
