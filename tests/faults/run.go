@@ -80,7 +80,7 @@ func play(ctx context.Context, cfg Config, lanes []lane, gateways []*gateway, lo
 	// Clients outlast the lanes, so that the last fault has someone to hit.
 	working, stopWork := context.WithCancel(ctx)
 	var workload sync.WaitGroup
-	workload.Go(func() { runWorkload(working, cfg.Seed, gateways, log) })
+	workload.Go(func() { runWorkload(working, cfg, gateways, log) })
 	defer workload.Wait()
 	defer stopWork()
 

@@ -48,7 +48,7 @@ func serverLane(e harness.Ensemble) lane {
 			return fmt.Sprintf("servers %v, leader %d", chosen, leader), errors.Join(err, e.WaitReady(ctx))
 		}}
 	}
-	return lane{rest: 6 * time.Second, faults: []fault{
+	return lane{rest: 8 * time.Second, faults: []fault{
 		define("kill-follower", kill, followers(minority)),
 		define("freeze-follower", freeze, followers(minority)),
 		define("isolate-follower", isolate, followers(minority)),

@@ -29,13 +29,18 @@ type temper struct {
 	sleeper         int // chance that a holder freezes, vanishes or holds for long
 }
 
-var tempers = []temper{
-	// Leases run out here, and race with faults.
-	{label: "sleepy", crowds: 4, clients: 4, think: 200 * time.Millisecond, look: 35, stale: 10, wait: 50, shared: 30, maxWait: 3 * time.Second, sleeper: 35},
-	// Queues form here, and are looked at often enough to prove their order.
-	{label: "queue", crowds: 1, clients: 8, think: 5 * time.Millisecond, look: 50, stale: 5, wait: 85, shared: 40, maxWait: 500 * time.Millisecond},
-	// Nobody sleeps here, so these crowds supply the volume.
-	{label: "brisk", crowds: 10, clients: 4, look: 62, stale: 28, wait: 20, shared: 25, maxWait: 100 * time.Millisecond},
+// tempers has only as many clients as the wanted answers a second call for:
+// on a slow machine, more would starve the servers that are trying to restart.
+func tempers(rate float64) []temper {
+	brisk := min(max(int(rate/50), 3), 20)
+	return []temper{
+		// Leases run out here, and race with faults.
+		{label: "sleepy", crowds: 4, clients: 4, think: 200 * time.Millisecond, look: 35, stale: 10, wait: 50, shared: 30, maxWait: 3 * time.Second, sleeper: 35},
+		// Queues form here, and are looked at often enough to prove their order.
+		{label: "queue", crowds: 1, clients: 8, think: 5 * time.Millisecond, look: 50, stale: 5, wait: 85, shared: 40, maxWait: 500 * time.Millisecond},
+		// Nobody sleeps here, so these crowds supply the volume.
+		{label: "brisk", crowds: brisk, clients: 5, look: 64, stale: 30, wait: 20, shared: 25, maxWait: 100 * time.Millisecond},
+	}
 }
 
 // crowd is a few clients that fight over one name at a time.
@@ -79,15 +84,15 @@ func (c *crowd) oldToken(random *rand.Rand) int64 {
 }
 
 // runWorkload returns once ctx has ended and every call is over.
-func runWorkload(ctx context.Context, seed uint64, gateways []*gateway, log *recorder) {
+func runWorkload(ctx context.Context, cfg Config, gateways []*gateway, log *recorder) {
 	var clients sync.WaitGroup
 	id := 0
-	for _, t := range tempers {
+	for _, t := range tempers(float64(cfg.MinAnswers) / cfg.Duration.Seconds()) {
 		for i := range t.crowds {
 			shared := &crowd{temper: t, prefix: fmt.Sprint(t.label, i)}
 			for range t.clients {
 				id++
-				c := &client{id: id, crowd: shared, gateways: gateways, log: log, random: rand.New(rand.NewPCG(seed, uint64(id)))}
+				c := &client{id: id, crowd: shared, gateways: gateways, log: log, random: rand.New(rand.NewPCG(cfg.Seed, uint64(id)))}
 				clients.Go(func() { c.run(ctx) })
 			}
 		}
@@ -102,6 +107,7 @@ type client struct {
 	log          *recorder
 	random       *rand.Rand
 	acquisitions int
+	failures     int // in a row
 }
 
 func (c *client) chance(percent int) bool { return c.random.IntN(100) < percent }
@@ -138,7 +144,7 @@ func (c *client) run(ctx context.Context) {
 // call mostly hangs up on a stalled replica, and sometimes sits it out to see
 // what it says after the fault.
 func (c *client) call(op checker.Op) checker.Op {
-	patience := 700 * time.Millisecond
+	patience := 700 * time.Millisecond << min(c.failures, 2)
 	if c.crowd.sleeper > 0 || c.chance(10) {
 		patience = 7 * time.Second
 	}
@@ -151,8 +157,11 @@ func (c *client) callFor(op checker.Op, timeout time.Duration) checker.Op {
 		g = other
 	}
 	op.Client = c.id
-	if op = g.call(op, timeout); !op.Definite() {
-		time.Sleep(between(c.random, 0, 40*time.Millisecond))
+	if op = g.call(op, timeout); op.Definite() {
+		c.failures = 0
+	} else {
+		time.Sleep(between(c.random, 0, 30*time.Millisecond<<min(c.failures, 3)))
+		c.failures++
 	}
 	return op
 }
