@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"example.com/zklock/tests/harness"
@@ -66,14 +67,18 @@ func trapWrites(kind string, arm func(harness.Match) *harness.Trap, maxHold time
 	return fault{kind, func(ctx context.Context, random *rand.Rand, lasts time.Duration) (string, error) {
 		var passing sync.WaitGroup
 		defer passing.Wait()
-		caught := 0
-		for end := time.Now().Add(lasts); (caught == 0 || time.Now().Before(end)) && ctx.Err() == nil; {
+		var caught atomic.Int64
+		for end := time.Now().Add(lasts); (caught.Load() == 0 || time.Now().Before(end)) && ctx.Err() == nil; {
 			armed, disarm := context.WithTimeout(ctx, 300*time.Millisecond)
 			match := harness.Does(codes[random.IntN(len(codes))], root+"/locks/")
-			trap := arm(func(steps []harness.Op) bool { return armed.Err() == nil && match(steps) })
-			if trap.Wait(armed) == nil {
-				caught++
-			}
+			trap := arm(func(steps []harness.Op) bool {
+				if armed.Err() != nil || !match(steps) {
+					return false
+				}
+				caught.Add(1)
+				return true
+			})
+			_ = trap.Wait(armed) // there may be no such write for now
 			disarm()
 			hold := between(random, 0, maxHold)
 			passing.Go(func() {
@@ -82,6 +87,6 @@ func trapWrites(kind string, arm func(harness.Match) *harness.Trap, maxHold time
 			})
 			sleep(ctx, 100*time.Millisecond)
 		}
-		return fmt.Sprintf("replica %d, %d caught", tapped, caught), ctx.Err()
+		return fmt.Sprintf("replica %d, %d caught", tapped, caught.Load()), ctx.Err()
 	}}
 }
