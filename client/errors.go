@@ -1,0 +1,70 @@
+package client
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+)
+
+// Match these with errors.Is.
+var (
+	// ErrHeld means that others had the lock until the wait ended.
+	ErrHeld = errors.New("the lock is held")
+	// ErrNotHolder means that the token's lease has expired or was released.
+	ErrNotHolder = errors.New("the token does not hold the lock")
+	// ErrDenied means that the API key is missing, unknown, or not allowed to do this.
+	ErrDenied = errors.New("not permitted")
+	// ErrInvalid means that the request is wrong, and that repeating it will not help.
+	ErrInvalid = errors.New("invalid request")
+	// ErrUnavailable means that no replica gave a usable answer in time. The
+	// operation may or may not have happened.
+	ErrUnavailable = errors.New("the lock service is unavailable")
+	// ErrLeaseLost is why a lock's context ends when the work must stop. The
+	// error also matches ErrNotHolder if the lock is gone already. Otherwise
+	// the lease was not renewed in time, and at most the stop margin is left.
+	ErrLeaseLost = errors.New("the lease is lost")
+	// ErrReleased is why a lock's context ends on Release.
+	ErrReleased = errors.New("the lock was released")
+)
+
+// Error is a refusal by the service, or by a proxy in front of it.
+type Error struct {
+	Status     int           `json:"status"`
+	Code       string        `json:"code"` // empty if the answer was not the service's
+	Detail     string        `json:"detail"`
+	RequestID  string        `json:"request_id"`
+	Holders    []Holder      `json:"holders,omitempty"` // with ErrHeld; empty between two holders
+	RetryAfter time.Duration `json:"-"`
+}
+
+func (e *Error) Error() string {
+	if e.Code == "" {
+		return fmt.Sprintf("HTTP %d %s: %s", e.Status, http.StatusText(e.Status), e.Detail)
+	}
+	return e.Detail
+}
+
+// Is matches the error with the package's variables.
+func (e *Error) Is(target error) bool {
+	switch target {
+	case ErrHeld:
+		return e.Code == "held"
+	case ErrNotHolder:
+		return e.Code == "not_holder"
+	case ErrDenied:
+		return e.Status == http.StatusUnauthorized || e.Status == http.StatusForbidden
+	case ErrInvalid:
+		return e.Status == http.StatusBadRequest || e.Status == http.StatusRequestEntityTooLarge ||
+			e.Status == http.StatusUnprocessableEntity
+	}
+	return false
+}
+
+// transient reports whether another attempt may fare better.
+func transient(err error) bool {
+	if refusal, ok := errors.AsType[*Error](err); ok {
+		return refusal.Status >= 500 || refusal.Status == http.StatusTooManyRequests || refusal.Status == http.StatusRequestTimeout
+	}
+	return err != nil && !errors.Is(err, ErrInvalid)
+}

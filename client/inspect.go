@@ -1,0 +1,89 @@
+package client
+
+import (
+	"context"
+	"iter"
+	"net/http"
+	"net/url"
+	"strconv"
+	"time"
+)
+
+// Inspect returns a lock's current state. A name that was never used is free.
+func (c *Client) Inspect(ctx context.Context, name string) (State, error) {
+	path, err := lockPath(name)
+	if err != nil {
+		return State{}, err
+	}
+	return get[State](ctx, c, path, 0)
+}
+
+type page struct {
+	Locks      []State `json:"locks"`
+	NextCursor string  `json:"next_cursor"`
+}
+
+func (p page) complete() bool { return p.Locks != nil }
+
+// List yields the locks in use whose names begin with prefix, in name order.
+// It is not one snapshot. An error ends the sequence.
+func (c *Client) List(ctx context.Context, prefix string) iter.Seq2[State, error] {
+	return func(yield func(State, error) bool) {
+		query := url.Values{}
+		if prefix != "" {
+			query.Set("prefix", prefix)
+		}
+		for {
+			p, err := get[page](ctx, c, "/locks?"+query.Encode(), 0)
+			if err != nil {
+				yield(State{}, err)
+				return
+			}
+			for _, state := range p.Locks {
+				if !yield(state, nil) {
+					return
+				}
+			}
+			if p.NextCursor == "" {
+				return
+			}
+			query.Set("cursor", p.NextCursor)
+		}
+	}
+}
+
+// Watch yields a lock's state now, and again whenever a holder or waiter has
+// come or gone. It may miss states in between. An error ends the sequence, and
+// the end of ctx is one.
+func (c *Client) Watch(ctx context.Context, name string) iter.Seq2[State, error] {
+	return func(yield func(State, error) bool) {
+		state, err := c.Inspect(ctx, name)
+		for yield(state, err) && err == nil {
+			state, err = c.changed(ctx, name, state.Version)
+		}
+	}
+}
+
+func (c *Client) changed(ctx context.Context, name, version string) (State, error) {
+	path, _ := lockPath(name) // Inspect has accepted the name
+	wait := c.cfg.WaitSlice
+	query := url.Values{"after": {version}, "wait_seconds": {strconv.FormatFloat(wait.Seconds(), 'f', -1, 64)}}
+	for {
+		sent := time.Now()
+		state, err := get[State](ctx, c, path+"?"+query.Encode(), wait)
+		if err != nil || state.Version != version {
+			return state, err
+		}
+		// A replica that is shutting down may answer early, with no change.
+		if err := sleep(ctx, min(wait-time.Since(sent), backoff(3))); err != nil {
+			return State{}, err
+		}
+	}
+}
+
+func get[T answer](ctx context.Context, c *Client, target string, wait time.Duration) (T, error) {
+	return retry(ctx, c, func(replica int32, timeout time.Duration) (T, error) {
+		req := request{method: http.MethodGet, target: target, wait: wait}
+		return fetch[T](ctx, c, replica, req, timeout)
+	})
+}

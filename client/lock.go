@@ -1,0 +1,132 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+)
+
+// Lock is a held lock whose lease is renewed in the background, until Release
+// or until it is lost. It is safe for concurrent use.
+type Lock struct {
+	client  *Client
+	name    string
+	token   int64
+	margin  time.Duration
+	ctx     context.Context
+	end     context.CancelCauseFunc
+	stopped chan struct{} // closed when renewing has ended
+
+	mu      sync.Mutex
+	lease   Lease // the latest that counted; it never changes once ctx has ended
+	failure error // of the latest attempt to renew, if it failed
+
+	releasing  sync.Once
+	releaseErr error
+}
+
+// Acquire takes a lock and keeps renewing it. It returns ErrHeld if others have
+// it until opts.Wait has passed. ctx bounds the acquisition alone: the lock is
+// kept until Release, which the caller must call.
+func (c *Client) Acquire(ctx context.Context, name string, opts Options) (*Lock, error) {
+	opts, err := opts.withDefaults()
+	if err != nil {
+		return nil, err
+	}
+	lease, err := c.Grant(ctx, name, opts)
+	if err != nil {
+		return nil, err
+	}
+	l := &Lock{client: c, name: name, token: lease.Token, margin: opts.StopMargin, lease: lease, stopped: make(chan struct{})}
+	l.ctx, l.end = context.WithCancelCause(context.WithoutCancel(ctx))
+	go l.keep()
+	return l, nil
+}
+
+// Do runs work under a lock, and releases it after work has returned or
+// panicked. The work's context ends with ctx, or with the cause ErrLeaseLost;
+// in the first case the lease is still renewed while the work winds down.
+//
+// Do returns the work's error, joined with ErrLeaseLost if the lock was not
+// safely held throughout. A release that cannot reach the service is not an
+// error, because the work is done and the lease expires.
+func (c *Client) Do(ctx context.Context, name string, opts Options, work func(ctx context.Context, token int64) error) (err error) {
+	l, err := c.Acquire(ctx, name, opts)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		if lost := l.Release(context.WithoutCancel(ctx)); errors.Is(lost, ErrLeaseLost) {
+			err = errors.Join(lost, err)
+		}
+	}()
+	workCtx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(l.ctx, func() { cancel(context.Cause(l.ctx)) })()
+	return work(workCtx, l.token)
+}
+
+// Token is the fencing token.
+func (l *Lock) Token() int64 { return l.token }
+
+// Context ends when work under the lock must stop. Its context.Cause matches
+// ErrLeaseLost or ErrReleased.
+func (l *Lock) Context() context.Context { return l.ctx }
+
+// Lease is the latest grant or renewal that counted.
+func (l *Lock) Lease() Lease {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.lease
+}
+
+// Err is nil while work may go on, and then the cause of the lock's context.
+// It reads the clock, so it is right even just after the process was paused.
+func (l *Lock) Err() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.check()
+}
+
+// check needs l.mu.
+func (l *Lock) check() error {
+	if l.ctx.Err() == nil && l.lease.Remaining() <= l.margin {
+		err := fmt.Errorf("%w: it was not renewed in time", ErrLeaseLost)
+		if l.failure != nil {
+			err = fmt.Errorf("%w: %w", err, l.failure)
+		}
+		l.end(err)
+	}
+	return context.Cause(l.ctx)
+}
+
+// Release stops renewing and frees the lock. Call it after the work has
+// stopped, also when the lease is lost. It returns ErrLeaseLost if the lock was
+// not safely held until now. Further calls return what the first did.
+func (l *Lock) Release(ctx context.Context) error {
+	l.releasing.Do(func() { l.releaseErr = l.release(ctx) })
+	return l.releaseErr
+}
+
+func (l *Lock) release(ctx context.Context) error {
+	lost := l.Err()
+	l.end(ErrReleased)
+	<-l.stopped
+	if lost != nil {
+		if !errors.Is(lost, ErrNotHolder) {
+			l.client.discard(ctx, l.name, l.token)
+		}
+		return lost
+	}
+	err := l.client.Release(ctx, l.name, l.token)
+	// A lease that ran out during the release still covered the work.
+	if errors.Is(err, ErrNotHolder) {
+		if l.Lease().Remaining() <= 0 {
+			return nil
+		}
+		return fmt.Errorf("%w: %w", ErrLeaseLost, err)
+	}
+	return err
+}

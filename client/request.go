@@ -1,0 +1,140 @@
+package client
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"time"
+)
+
+// maxAnswerBytes has room for a page of locks that each show 100 holders.
+const maxAnswerBytes = 64 << 20
+
+var errNoAnswer = errors.New("no answer in time")
+
+type request struct {
+	method string
+	target string // escaped path and query
+	key    string
+	body   []byte
+	wait   time.Duration // how long the replica may hold its answer back
+}
+
+func lockPath(name string) (string, error) {
+	if name == "" {
+		return "", fmt.Errorf("%w: the lock's name is empty", ErrInvalid)
+	}
+	return "/locks/" + url.PathEscape(name), nil
+}
+
+// send makes one attempt on one replica, and returns the body of a success.
+func (c *Client) send(ctx context.Context, replica int32, r request, timeout time.Duration) ([]byte, error) {
+	ctx, hangUp := context.WithCancelCause(ctx)
+	defer hangUp(nil)
+	defer time.AfterFunc(r.wait+timeout, func() { hangUp(errNoAnswer) }).Stop()
+	if r.wait > timeout && len(c.cfg.URLs) > 1 {
+		go c.probe(ctx, replica, timeout, hangUp)
+	}
+
+	body, err := c.exchange(ctx, c.cfg.URLs[replica], r)
+	if _, refused := errors.AsType[*Error](err); err == nil || refused {
+		return body, err
+	}
+	if ctx.Err() != nil {
+		err = context.Cause(ctx)
+	} else if wrapper, ok := errors.AsType[*url.Error](err); ok {
+		err = wrapper.Err
+	}
+	return nil, fmt.Errorf("%s: %w", c.cfg.URLs[replica], err)
+}
+
+// probe hangs up on a replica that freezes during a wait, which would otherwise
+// look like one that has nothing to say yet.
+func (c *Client) probe(ctx context.Context, replica int32, timeout time.Duration, hangUp context.CancelCauseFunc) {
+	for sleep(ctx, timeout) == nil {
+		// Hanging up costs the place in the queue, so a slow replica gets extra time.
+		_, err := c.send(ctx, replica, request{method: http.MethodGet, target: "/healthz"}, 2*timeout)
+		if errors.Is(err, errNoAnswer) {
+			hangUp(errNoAnswer)
+		}
+	}
+}
+
+func (c *Client) exchange(ctx context.Context, base string, r request) ([]byte, error) {
+	req, err := http.NewRequestWithContext(ctx, r.method, base+r.target, bytes.NewReader(r.body))
+	if err != nil {
+		return nil, err
+	}
+	req.Header.Set("User-Agent", "zklock-go")
+	if r.body != nil {
+		req.Header.Set("Content-Type", "application/json")
+	}
+	if r.key != "" {
+		req.Header.Set("Idempotency-Key", r.key)
+	}
+	if c.cfg.APIKey != "" {
+		req.Header.Set("Authorization", "Bearer "+c.cfg.APIKey)
+	}
+	resp, err := c.http.Do(req)
+	if err != nil {
+		return nil, err
+	}
+	defer resp.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(resp.Body, maxAnswerBytes))
+	switch {
+	case err != nil:
+		return nil, err
+	case resp.StatusCode == http.StatusOK && r.method != http.MethodDelete,
+		resp.StatusCode == http.StatusNoContent && r.method == http.MethodDelete:
+		return body, nil
+	}
+	return nil, refusal(base, resp, body)
+}
+
+func refusal(base string, resp *http.Response, body []byte) *Error {
+	e := &Error{}
+	if json.Unmarshal(body, e) != nil || e.Code == "" {
+		e = &Error{Detail: "the answer from " + base + " is not zklock's; check the URL and any proxy in between"}
+	}
+	e.Status = resp.StatusCode
+	after := resp.Header.Get("Retry-After")
+	if n, err := strconv.ParseUint(after, 10, 31); err == nil {
+		e.RetryAfter = time.Duration(n) * time.Second
+	} else if date, err := http.ParseTime(after); err == nil {
+		e.RetryAfter = max(0, time.Until(date))
+	}
+	return e
+}
+
+// answer is the body of a success. Checking it keeps some other server's 200
+// from passing for a grant or a free lock.
+type answer interface{ complete() bool }
+
+func (l Lease) complete() bool { return l.Token > 0 && l.TTLSeconds > 0 }
+func (s State) complete() bool { return s.Name != "" && s.State != "" }
+
+// fetch is send for a request whose success has a body.
+func fetch[T answer](ctx context.Context, c *Client, replica int32, r request, timeout time.Duration) (T, error) {
+	var result, none T
+	body, err := c.send(ctx, replica, r, timeout)
+	if err != nil {
+		return none, err
+	}
+	if json.Unmarshal(body, &result) != nil || !result.complete() {
+		return none, fmt.Errorf("the answer from %s is not zklock's; check the URL", c.cfg.URLs[replica])
+	}
+	return result, nil
+}
+
+func (c *Client) fetchLease(ctx context.Context, replica int32, r request, timeout time.Duration) (Lease, error) {
+	sent := now()
+	lease, err := fetch[Lease](ctx, c, replica, r, timeout)
+	lease.sent = sent
+	return lease, err
+}

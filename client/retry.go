@@ -1,0 +1,77 @@
+package client
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"time"
+)
+
+// retrier paces the attempts of one call. It goes round the replicas without
+// a pause, and pauses between rounds.
+type retrier struct {
+	client       *Client
+	replica      int32
+	failures     int
+	untrusted    int // failures to verify a certificate
+	firstFailure time.Time
+	retryAfter   time.Duration // the longest that a replica asked for in this round
+}
+
+func (c *Client) newRetrier() *retrier { return &retrier{client: c, replica: c.current.Load()} }
+
+func (r *retrier) rounds() int { return r.failures / len(r.client.cfg.URLs) }
+
+// timeout grows so that a service that is slow everywhere still gets to answer.
+func (r *retrier) timeout() time.Duration { return r.client.cfg.AttemptTimeout << min(r.rounds(), 2) }
+
+// failed returns nil when it is time for another attempt, or else the error
+// that ends the call. It goes on for at least atLeast more.
+func (r *retrier) failed(ctx context.Context, cause error, atLeast time.Duration) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	c := r.client
+	c.leave(r.replica)
+	r.replica = c.after(r.replica)
+	if r.failures++; r.failures == 1 {
+		r.firstFailure = time.Now()
+	}
+	if refusal, ok := errors.AsType[*Error](cause); ok {
+		r.retryAfter = max(r.retryAfter, refusal.RetryAfter)
+	}
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](cause); ok {
+		r.untrusted++
+	}
+
+	var pause time.Duration
+	if r.failures%len(c.cfg.URLs) == 0 {
+		pause, r.retryAfter = r.retryAfter+backoff(r.rounds()), 0
+	}
+	left := max(c.cfg.RetryFor-time.Since(r.firstFailure), atLeast)
+	if r.rounds() > 0 && (pause >= left || r.untrusted == r.failures) {
+		return fmt.Errorf("%w: %w", ErrUnavailable, cause)
+	}
+	return sleep(ctx, pause)
+}
+
+// backoff is random, so that clients that failed together do not return together.
+func backoff(rounds int) time.Duration {
+	most := 50 * time.Millisecond << min(rounds, 5)
+	return most/2 + rand.N(most/2)
+}
+
+// retry repeats an attempt until it gets a definite answer.
+func retry[T any](ctx context.Context, c *Client, attempt func(replica int32, timeout time.Duration) (T, error)) (T, error) {
+	for r := c.newRetrier(); ; {
+		result, err := attempt(r.replica, r.timeout())
+		if !transient(err) {
+			return result, err
+		}
+		if err := r.failed(ctx, err, 0); err != nil {
+			return result, err
+		}
+	}
+}

@@ -1,0 +1,60 @@
+package client
+
+import "time"
+
+// Holder is a grant that has not ended. Its timestamps come from other
+// machines' clocks, and are for display only.
+type Holder struct {
+	Token      int64             `json:"token"`
+	Mode       string            `json:"mode"` // "exclusive" or "shared"
+	Owner      string            `json:"owner"`
+	Metadata   map[string]string `json:"metadata"`
+	Principal  string            `json:"principal"`
+	TTLSeconds float64           `json:"ttl_seconds"`
+	AcquiredAt time.Time         `json:"acquired_at"`
+	RenewedAt  time.Time         `json:"renewed_at"`
+	ExpiresAt  time.Time         `json:"expires_at"`
+}
+
+// TTL is how long the lease lasts without a renewal.
+func (h Holder) TTL() time.Duration { return seconds(h.TTLSeconds) }
+
+// Lease is a grant or a renewal, as its holder sees it.
+type Lease struct {
+	Name string `json:"name"`
+	Holder
+	RenewAfterSeconds float64 `json:"renew_after_seconds"`
+	WaitedSeconds     float64 `json:"waited_seconds"`
+	Replayed          bool    `json:"replayed"`
+
+	sent instant // of the request that this answers
+}
+
+// Remaining is how much longer nobody else can be granted the lock, unless the
+// token is released. It is negative once the lease has run out.
+func (l Lease) Remaining() time.Duration {
+	return discount(seconds(l.WaitedSeconds)+l.TTL()) - l.sent.elapsed()
+}
+
+// Waiter is a place in a lock's queue.
+type Waiter struct {
+	Mode  string    `json:"mode"`
+	Owner string    `json:"owner"`
+	Since time.Time `json:"since"`
+}
+
+// State is a lock at one moment. Holders and Waiters have the first 100 of each.
+type State struct {
+	Name        string   `json:"name"`
+	State       string   `json:"state"` // "free" or "held"
+	Holders     []Holder `json:"holders"`
+	HolderCount int      `json:"holder_count"`
+	Waiters     []Waiter `json:"waiters"`
+	WaiterCount int      `json:"waiter_count"`
+	Version     string   `json:"version"`
+}
+
+// Held reports whether anybody holds the lock.
+func (s State) Held() bool { return s.HolderCount > 0 }
+
+func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
