@@ -17,6 +17,17 @@ import (
 const (
 	exitFailure = 1
 	exitUsage   = 64
+
+	exitUnreachable = 69
+	exitBusy        = 75
+	exitLeaseLost   = 76
+	exitDenied      = 77
+
+	// These are the shell's.
+	exitCannotExecute = 126
+	exitNotFound      = 127
+	exitInterrupted   = 130
+	exitTerminated    = 143
 )
 
 // App is what the commands get from the process.
@@ -33,6 +44,15 @@ type commands struct {
 	Dev     devCmd     `cmd:"" help:"Run a local ZooKeeper ensemble and a replica."`
 	Health  healthCmd  `cmd:"" help:"Ask whether a replica is ready. Exits with 0 if so, or else 69."`
 	Version versionCmd `cmd:"" help:"Print the version."`
+
+	Run     runCmd     `cmd:"" help:"Run a command while holding a lock."`
+	Acquire acquireCmd `cmd:"" help:"Take a lock and print its token."`
+	Renew   renewCmd   `cmd:"" help:"Restart a lease."`
+	Release releaseCmd `cmd:"" help:"Release a lock."`
+	Status  statusCmd  `cmd:"" help:"Show who holds a lock and who waits for it."`
+	List    listCmd    `cmd:"" help:"List the locks in use."`
+	Watch   watchCmd   `cmd:"" help:"Print a line whenever a lock changes."`
+	Guard   guardCmd   `cmd:"" hidden:"" help:"Watch over the command of a zklock run."`
 }
 
 // exitError is a failure with an exit status of its own.

@@ -1,0 +1,51 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+
+	"example.com/zklock/client"
+)
+
+type acquireCmd struct {
+	Name string `arg:"" help:"The lock."`
+	claimFlags
+	JSON bool `name:"json" help:"Print the whole lease as JSON."`
+	serviceFlags
+}
+
+func (*acquireCmd) Help() string {
+	return `Nothing renews the lease: call zklock renew in time, or use zklock run.
+
+Examples:
+
+	token=$(zklock acquire --ttl 5m deploy) || exit
+	zklock release deploy "$token"`
+}
+
+func (c *acquireCmd) Run(ctx context.Context, app *App) error {
+	opts, err := c.options()
+	if err != nil {
+		return err
+	}
+	service, err := c.connect()
+	if err != nil {
+		return err
+	}
+	var lease client.Lease
+	if err := c.await(ctx, app, service, c.Name, func() (err error) {
+		lease, err = service.Grant(ctx, c.Name, opts)
+		return err
+	}); err != nil {
+		return err
+	}
+	if c.JSON {
+		err = printJSON(app.Stdout, lease)
+	} else {
+		_, err = fmt.Fprintln(app.Stdout, lease.Token)
+	}
+	if err != nil {
+		_ = service.Release(ctx, c.Name, lease.Token) // nobody has learnt the token; failing this, it expires
+	}
+	return err
+}

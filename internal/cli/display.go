@@ -1,0 +1,111 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"time"
+	"unicode"
+	"unicode/utf16"
+
+	"example.com/zklock/client"
+)
+
+// printable escapes whatever in other people's text could drive a terminal,
+// reorder a line or break a table.
+func printable(text string) string {
+	var out strings.Builder
+	for _, r := range text {
+		if unicode.IsGraphic(r) {
+			out.WriteRune(r)
+		} else {
+			out.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	return out.String()
+}
+
+// printJSON writes one line. It also escapes the control characters that JSON
+// allows in a string, which changes nothing for a parser.
+func printJSON[T any](out io.Writer, value T) error {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	var line strings.Builder
+	for _, r := range string(data) {
+		if unicode.IsGraphic(r) {
+			line.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&line, `\u%04x`, unit)
+		}
+	}
+	_, err = fmt.Fprintln(out, line.String())
+	return err
+}
+
+// printTable aligns rows of untrusted text, and shows an empty cell as a dash.
+func printTable(out io.Writer, rows [][]string) error {
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		cells := make([]string, len(row))
+		for i, cell := range row {
+			if cells[i] = printable(cell); cell == "" {
+				cells[i] = "-"
+			}
+		}
+		fmt.Fprintln(table, strings.Join(cells, "\t"))
+	}
+	return table.Flush()
+}
+
+func describeHolder(h client.Holder) string {
+	if h.Owner == "" {
+		return fmt.Sprintf("token %d", h.Token)
+	}
+	return fmt.Sprintf("%s (token %d)", printable(h.Owner), h.Token)
+}
+
+// describeHolders names the first of count holders.
+func describeHolders(holders []client.Holder, count int) string {
+	switch {
+	case len(holders) == 0:
+		return "nobody"
+	case count > 1:
+		return fmt.Sprintf("%s and %d more", describeHolder(holders[0]), count-1)
+	}
+	return describeHolder(holders[0])
+}
+
+func describeState(s client.State) string {
+	text := "free"
+	if s.Held() {
+		text = "held by " + describeHolders(s.Holders, s.HolderCount)
+	}
+	if s.WaiterCount > 0 {
+		text += fmt.Sprintf(", %d waiting", s.WaiterCount)
+	}
+	return printable(s.Name) + " is " + text
+}
+
+func describeMetadata(metadata map[string]string) string {
+	var pairs []string
+	for _, key := range slices.Sorted(maps.Keys(metadata)) {
+		pairs = append(pairs, key+"="+metadata[key])
+	}
+	return strings.Join(pairs, " ")
+}
+
+// age is approximate, because the timestamp is from another machine's clock.
+func age(since time.Time) string { return max(0, time.Since(since)).Round(time.Second).String() }
+
+func (app *App) warn(format string, args ...any) {
+	fmt.Fprintln(app.Stderr, "zklock:", printable(fmt.Sprintf(format, args...)))
+}

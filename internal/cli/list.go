@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+
+	"example.com/zklock/client"
+)
+
+// tableRows is how many rows of a listing are held back to be aligned together.
+const tableRows = 1000
+
+type listCmd struct {
+	Prefix string `arg:"" optional:"" help:"Only names that begin with this."`
+	JSON   bool   `name:"json" help:"Print one line of JSON for each lock."`
+	serviceFlags
+}
+
+func (*listCmd) Help() string {
+	return `Examples:
+
+	zklock list account-
+	zklock list --json | jq -r .name`
+}
+
+func (c *listCmd) Run(ctx context.Context, app *App) error {
+	service, err := c.connect()
+	if err != nil {
+		return err
+	}
+	rows := [][]string{{"NAME", "MODE", "OWNER", "TOKEN", "FOR", "WAITERS"}}
+	for state, err := range service.List(ctx, c.Prefix) {
+		switch {
+		case err != nil:
+			return explain(err)
+		case c.JSON:
+			err = printJSON(app.Stdout, state)
+		default:
+			if rows = append(rows, listRow(state)); len(rows) == tableRows {
+				rows, err = nil, printTable(app.Stdout, rows)
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if c.JSON {
+		return nil
+	}
+	return printTable(app.Stdout, rows)
+}
+
+func listRow(s client.State) []string {
+	waiters := strconv.Itoa(s.WaiterCount)
+	if len(s.Holders) == 0 {
+		return []string{s.Name, "", "", "", "", waiters}
+	}
+	h := s.Holders[0]
+	if s.HolderCount > 1 {
+		h.Owner += fmt.Sprintf(" +%d", s.HolderCount-1)
+	}
+	return []string{s.Name, h.Mode, h.Owner, strconv.FormatInt(h.Token, 10), age(h.AcquiredAt), waiters}
+}

@@ -1,0 +1,94 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"example.com/zklock/client"
+)
+
+type releaseCmd struct {
+	Name  string `arg:"" help:"The lock."`
+	Token string `arg:"" optional:"" help:"The token that acquire printed."`
+	Force bool   `env:"-" help:"Release whoever holds the lock now. Their work goes on until they notice."`
+	JSON  bool   `name:"json" help:"Print what was released as JSON."`
+	serviceFlags
+}
+
+// released is the JSON output of release.
+type released struct {
+	Name    string          `json:"name"`
+	Tokens  []int64         `json:"released"`
+	Holders []client.Holder `json:"holders,omitempty"` // known only with --force
+}
+
+func (*releaseCmd) Help() string {
+	return `A lock that is no longer held gets a warning and exit status 0.
+
+Examples:
+
+	zklock release deploy "$token"
+	zklock release --force deploy`
+}
+
+func (c *releaseCmd) Run(ctx context.Context, app *App) error {
+	if c.Force == (c.Token != "") {
+		return usageError("give either the token, as in zklock release NAME TOKEN, or --force")
+	}
+	service, err := c.connect()
+	if err != nil {
+		return err
+	}
+	result := released{Name: c.Name, Tokens: []int64{}}
+	if c.Force {
+		err = c.releaseHolders(ctx, app, service, &result)
+	} else {
+		err = c.releaseToken(ctx, app, service, &result)
+	}
+	if err != nil || !c.JSON {
+		return err
+	}
+	return printJSON(app.Stdout, result)
+}
+
+func (c *releaseCmd) releaseToken(ctx context.Context, app *App, service *client.Client, result *released) error {
+	token, err := parseToken(c.Token)
+	if err != nil {
+		return err
+	}
+	err = service.Release(ctx, c.Name, token)
+	if errors.Is(err, client.ErrNotHolder) {
+		app.warn("warning: token %d does not hold %q; its lease has expired or was released", token, c.Name)
+		return nil
+	}
+	result.Tokens = append(result.Tokens, token)
+	return explain(err)
+}
+
+// releaseHolders looks only once, so that it spares the waiters that are
+// granted the lock as a result.
+func (c *releaseCmd) releaseHolders(ctx context.Context, app *App, service *client.Client, result *released) error {
+	state, err := service.Inspect(ctx, c.Name)
+	if err != nil {
+		return explain(err)
+	}
+	for _, holder := range state.Holders {
+		if err := service.Release(ctx, c.Name, holder.Token); errors.Is(err, client.ErrNotHolder) {
+			continue
+		} else if err != nil {
+			return explain(err)
+		}
+		result.Tokens, result.Holders = append(result.Tokens, holder.Token), append(result.Holders, holder)
+		if !c.JSON {
+			fmt.Fprintf(app.Stdout, "released %s from %s\n", printable(state.Name), describeHolder(holder))
+		}
+	}
+	if more := state.HolderCount - len(state.Holders); more > 0 {
+		return fmt.Errorf("%q has %d more shared holders than the service shows at once; run this again", c.Name, more)
+	}
+	if len(result.Tokens) == 0 {
+		app.warn("warning: %q had no holder to release", c.Name)
+	}
+	return nil
+}

@@ -1,0 +1,159 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"strconv"
+	"time"
+
+	"github.com/alecthomas/kong"
+
+	"example.com/zklock/client"
+	"example.com/zklock/internal/supervise"
+)
+
+type runCmd struct {
+	Name    string   `arg:"" help:"The lock."`
+	Command []string `arg:"" passthrough:"partial" help:"The program and its arguments, after --. No shell is involved."`
+	claimFlags
+	MinHold time.Duration `placeholder:"0" help:"Keep the lock at least this long, even if the command ends sooner."`
+	Grace   time.Duration `placeholder:"TTL/5" help:"Time from TERM to KILL when the command has to end. The default is at most 10s."`
+	serviceFlags
+}
+
+func (*runCmd) Help() string {
+	return `The lease is renewed while the command runs. If that fails, the command's whole process group gets TERM and then KILL before the lease ends. The command finds the lock in ZKLOCK_NAME and the fencing token in ZKLOCK_TOKEN.
+
+The exit status is the command's, or 75 lock busy, 69 service unreachable, 76 lease lost, 77 not permitted, 64 usage.
+
+Examples:
+
+	zklock run --wait 5m deploy -- ./deploy.sh production
+	zklock run --min-hold 30s nightly-report -- ./report
+	zklock run --wait forever scheduler -- ./scheduler`
+}
+
+func (c *runCmd) Run(ctx context.Context, app *App, parsed *kong.Context) error {
+	opts, err := c.options()
+	if err != nil {
+		return err
+	}
+	// KILL comes this long before the deadline, to give it time to act.
+	killMargin := c.TTL / 20
+	grace := cmp.Or(c.Grace, min(c.TTL/5, 10*time.Second))
+	if most := c.TTL * 2 / 5; grace > most {
+		return usageError("--grace is %v, which leaves no time to renew; give at most %v, or a longer --ttl", grace, most)
+	}
+	opts.StopMargin = grace + killMargin
+	service, err := c.connect()
+	if err != nil {
+		return err
+	}
+	cmd, err := c.find(parsed.Args)
+	if err != nil {
+		return err
+	}
+
+	var lock *client.Lock
+	if err := c.await(ctx, app, service, c.Name, func() (err error) {
+		lock, err = service.Acquire(ctx, c.Name, opts)
+		return err
+	}); err != nil {
+		return err
+	}
+	if err := cmp.Or(ctx.Err(), lock.Err()); err != nil {
+		_ = c.release(ctx, app, lock)
+		return explain(err)
+	}
+	cmd.Env = append(os.Environ(), c.environment()...)
+	cmd.Env = append(cmd.Env, "ZKLOCK_NAME="+lock.Lease().Name, "ZKLOCK_TOKEN="+strconv.FormatInt(lock.Token(), 10))
+	return c.supervise(ctx, app, lock, supervise.Command{
+		Path: cmd.Path, Args: cmd.Args, Env: cmd.Environ(),
+		Stop:      lock.Context().Done(),
+		Grace:     grace,
+		TimeLeft:  func() time.Duration { return lock.Lease().Remaining() - killMargin },
+		Notify:    func(message string) { app.warn("%s", message) },
+		GuardArgs: []string{"guard"},
+	})
+}
+
+// find looks the command up before the lock is asked for. It takes the words
+// from the raw arguments, because the parser alters bytes that are not UTF-8.
+func (c *runCmd) find(args []string) (*exec.Cmd, error) {
+	words := args[len(args)-len(c.Command):]
+	if len(words) > 0 && words[0] == "--" {
+		words = words[1:]
+	}
+	if len(words) == 0 {
+		return nil, usageError("there is no command to run; write zklock run NAME -- COMMAND")
+	}
+	path, err := exec.LookPath(words[0])
+	if err != nil {
+		return nil, cannotRun(words[0], errors.Unwrap(err))
+	}
+	return &exec.Cmd{Path: path, Args: words}, nil
+}
+
+func cannotRun(program string, cause error) error {
+	status := exitCannotExecute
+	if errors.Is(cause, exec.ErrNotFound) || errors.Is(cause, fs.ErrNotExist) {
+		status = exitNotFound
+	}
+	return &exitError{status, fmt.Errorf("cannot run %q: %s", program, printable(cause.Error()))}
+}
+
+// supervise runs the command, and gives up the lock once nothing of it is left.
+func (c *runCmd) supervise(ctx context.Context, app *App, lock *client.Lock, cmd supervise.Command) error {
+	holdUntil := time.Now().Add(c.MinHold)
+	status, err := supervise.Run(cmd)
+	if errors.Is(err, supervise.ErrSurvived) {
+		return &exitError{exitLeaseLost, fmt.Errorf("%w; the lock is left to expire", err)}
+	}
+
+	held := false
+	if rest := time.Until(holdUntil); err == nil && rest > 0 && lock.Err() == nil {
+		held = true
+		select {
+		case <-time.After(rest):
+		case <-lock.Context().Done():
+		case <-ctx.Done():
+		}
+	}
+	lost := c.release(ctx, app, lock)
+	if failure, ok := errors.AsType[*supervise.StartError](err); ok {
+		return cannotRun(cmd.Args[0], failure.Err)
+	}
+	switch {
+	case lost != nil && !held:
+		return explain(lost)
+	case lost != nil:
+		app.warn("warning: --min-hold was cut short: %v", lost)
+	case err != nil:
+		return err
+	}
+	if status == 0 {
+		return nil
+	}
+	return &exitError{status: status}
+}
+
+// release returns an error only if the lease was lost. Any other failure costs
+// others one TTL, and must not hide the command's status.
+func (c *runCmd) release(ctx context.Context, app *App, lock *client.Lock) error {
+	err := lock.Release(context.WithoutCancel(ctx))
+	if err == nil || errors.Is(err, client.ErrLeaseLost) {
+		return err
+	}
+	app.warn("warning: %q was not released, and is left to expire: %v", c.Name, err)
+	return nil
+}
+
+// guardCmd is the second process of a zklock run.
+type guardCmd struct{}
+
+func (*guardCmd) Run(app *App) error { return supervise.Guard(app.Stdin, app.Stdout) }

@@ -1,0 +1,50 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+)
+
+type statusCmd struct {
+	Name string `arg:"" help:"The lock."`
+	JSON bool   `name:"json" help:"Print the state as JSON."`
+	serviceFlags
+}
+
+func (*statusCmd) Help() string {
+	return `Exits 0 whether the lock is free or held.
+
+Examples:
+
+	zklock status deploy
+	zklock status --json deploy | jq -r .state`
+}
+
+func (c *statusCmd) Run(ctx context.Context, app *App) error {
+	service, err := c.connect()
+	if err != nil {
+		return err
+	}
+	state, err := service.Inspect(ctx, c.Name)
+	if err != nil {
+		return explain(err)
+	}
+	if c.JSON {
+		return printJSON(app.Stdout, state)
+	}
+	if _, err := fmt.Fprintln(app.Stdout, describeState(state)); err != nil || len(state.Holders)+len(state.Waiters) == 0 {
+		return err
+	}
+	rows := [][]string{{"ROLE", "MODE", "OWNER", "PRINCIPAL", "TOKEN", "FOR", "TTL", "METADATA"}}
+	for _, h := range state.Holders {
+		rows = append(rows, []string{
+			"holder", h.Mode, h.Owner, h.Principal, strconv.FormatInt(h.Token, 10), age(h.AcquiredAt), h.TTL().String(), describeMetadata(h.Metadata),
+		})
+	}
+	for _, w := range state.Waiters {
+		rows = append(rows, []string{"waiter", w.Mode, w.Owner, "", "", age(w.Since), "", ""})
+	}
+	fmt.Fprintln(app.Stdout)
+	return printTable(app.Stdout, rows)
+}
