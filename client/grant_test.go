@@ -1,0 +1,194 @@
+package client
+
+import (
+	"context"
+	"net/http"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestTheDeadlineCountsFromTheSendingPlusTheWait(t *testing.T) {
+	withFake(t, 1, func(t *testing.T, f *fake) {
+		f.put = func(c call) *http.Response { return c.after(23*time.Second, granted(1, 20*time.Second, false)) }
+		lease, err := f.Grant(t.Context(), "x", Options{Wait: time.Minute})
+		require.NoError(t, err)
+		require.Equal(t, 6700*time.Millisecond, lease.Remaining(), "99% of 20s + 10s, less the 23s gone by")
+	})
+}
+
+func TestAGrantThatArrivesTooLateIsGivenBack(t *testing.T) {
+	withFake(t, 1, func(t *testing.T, f *fake) {
+		f.put = func(c call) *http.Response {
+			if c.nth == 1 {
+				return c.after(9*time.Second, granted(1, 0, false))
+			}
+			return granted(2, 0, false)
+		}
+		require.EqualValues(t, 2, f.acquire(t, Options{Wait: time.Minute}).Token())
+		require.Equal(t, "token=1", f.seen("DELETE")[0].URL.RawQuery)
+	})
+}
+
+func TestAReplayCountsOnlyWithinTheTTLOfItsKeysFirstAttempt(t *testing.T) {
+	for name, tc := range map[string]struct {
+		slicesBefore int
+		cutAfter     time.Duration
+		counts       bool
+	}{
+		"early":                {0, 9 * time.Second, true},
+		"late":                 {0, 10 * time.Second, false},
+		"early in later slice": {2, 9 * time.Second, true},
+		"late in later slice":  {2, 10 * time.Second, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			withFake(t, 1, func(t *testing.T, f *fake) {
+				f.put = func(c call) *http.Response {
+					switch n := c.nth - tc.slicesBefore; {
+					case n <= 0:
+						return c.after(c.wait, refused(409, "held", "1"))
+					case n == 1:
+						return c.after(tc.cutAfter, nil)
+					case n == 2:
+						return granted(1, 0, true)
+					}
+					return granted(2, 0, false)
+				}
+				token := f.acquire(t, Options{Wait: Forever}).Token()
+				puts := f.seen("PUT")[tc.slicesBefore:]
+				require.Equal(t, puts[0].key(), puts[1].key())
+				if tc.counts {
+					require.EqualValues(t, 1, token)
+					require.Empty(t, f.seen("DELETE"))
+				} else {
+					require.EqualValues(t, 2, token)
+					require.Equal(t, "token=1", f.seen("DELETE")[0].URL.RawQuery)
+					require.NotEqual(t, puts[0].key(), puts[2].key())
+				}
+			})
+		})
+	}
+}
+
+func TestALongWaitIsSplitWithNoGaps(t *testing.T) {
+	withFake(t, 2, func(t *testing.T, f *fake) {
+		f.put = func(c call) *http.Response { return c.after(c.wait, refused(409, "held", "1")) }
+		_, err := f.Grant(t.Context(), "x", Options{Wait: 2 * time.Minute})
+		require.ErrorIs(t, err, ErrHeld)
+		var waits []float64
+		for _, c := range f.seen("PUT") {
+			waits = append(waits, c.wait.Seconds())
+			require.Equal(t, "a", c.Host)
+		}
+		require.Equal(t, []float64{50, 50, 20}, waits)
+		require.Equal(t, 2*time.Minute, f.now())
+	})
+}
+
+func TestAWaitLeavesAFrozenReplica(t *testing.T) {
+	withFake(t, 2, func(t *testing.T, f *fake) {
+		f.get = call.hang
+		f.put = func(c call) *http.Response {
+			if c.Host == "a" {
+				return c.hang()
+			}
+			return granted(1, 0, false)
+		}
+		f.acquire(t, Options{Wait: Forever})
+		require.Equal(t, 6*time.Second, f.now())
+	})
+}
+
+func TestACancelledAcquisitionLeavesNoGrant(t *testing.T) {
+	for _, answered := range []bool{true, false} {
+		withFake(t, 1, func(t *testing.T, f *fake) {
+			ctx, cancel := context.WithCancel(t.Context())
+			f.put = func(c call) *http.Response {
+				if cancel(); c.nth == 1 && !answered {
+					return nil
+				}
+				return granted(7, 0, c.nth > 1)
+			}
+			_, err := f.Acquire(ctx, "x", Options{Wait: Forever})
+			require.ErrorIs(t, err, context.Canceled)
+			require.Len(t, f.seen("DELETE"), 1)
+			require.Equal(t, "token=7", f.seen("DELETE")[0].URL.RawQuery)
+			puts := f.seen("PUT")
+			require.Equal(t, puts[0].key(), puts[len(puts)-1].key())
+		})
+	}
+}
+
+func TestRetriesHonourRetryAfterAndEnd(t *testing.T) {
+	withFake(t, 1, func(t *testing.T, f *fake) {
+		f.put = func(call) *http.Response { return refused(429, "overloaded", "3") }
+		_, err := f.Grant(t.Context(), "x", Options{})
+		require.ErrorIs(t, err, ErrUnavailable)
+		require.LessOrEqual(t, f.now(), 10*time.Second)
+		puts := f.seen("PUT")
+		require.GreaterOrEqual(t, len(puts), 3)
+		for i := range puts[1:] {
+			require.Greater(t, puts[i+1].at-puts[i].at, 3*time.Second)
+		}
+	})
+}
+
+func TestAWaitOutlastsAnOutage(t *testing.T) {
+	withFake(t, 2, func(t *testing.T, f *fake) {
+		f.put = func(c call) *http.Response {
+			if c.at < 5*time.Minute {
+				return reply(502, "<html>")
+			}
+			return granted(1, 0, false)
+		}
+		require.NoError(t, f.acquire(t, Options{Wait: Forever}).Err())
+	})
+}
+
+func TestAnotherServersAnswerIsNeverTakenAtFaceValue(t *testing.T) {
+	for _, status := range []int{200, 301, 404, 409, 410} {
+		withFake(t, 1, func(t *testing.T, f *fake) {
+			foreign := func(call) *http.Response {
+				answer := reply(status, "{}")
+				answer.Header.Set("Location", "http://elsewhere")
+				return answer
+			}
+			f.put, f.get, f.del = foreign, foreign, foreign
+			_, granting := f.Grant(t.Context(), "x", Options{})
+			_, inspecting := f.Inspect(t.Context(), "x")
+			for _, err := range []error{granting, inspecting, f.Release(t.Context(), "x", 1)} {
+				require.ErrorContains(t, err, "http://a is not zklock's")
+				require.NotErrorIs(t, err, ErrHeld)
+				require.NotErrorIs(t, err, ErrNotHolder)
+			}
+		})
+	}
+}
+
+func TestAReleaseWhoseAnswerWasLostSucceeds(t *testing.T) {
+	withFake(t, 2, func(t *testing.T, f *fake) {
+		f.del = func(c call) *http.Response {
+			if c.nth == 1 {
+				return nil
+			}
+			return refused(410, "not_holder", "")
+		}
+		require.NoError(t, f.Release(t.Context(), "x", 1))
+		require.ErrorIs(t, f.Release(t.Context(), "x", 1), ErrNotHolder)
+	})
+}
+
+func TestABadConfigIsRefusedWithoutShowingSecrets(t *testing.T) {
+	for want, cfg := range map[string]Config{
+		"no URL":         {},
+		"write it like":  {URLs: []string{"localhost:8080"}},
+		"user name":      {URLs: []string{"http://me:secret@a"}},
+		"give the key":   {URLs: []string{"http://a"}, APIKey: "Bearer secret"},
+		"give at most 1": {URLs: []string{"http://a"}, WaitSlice: 2 * time.Hour},
+	} {
+		_, err := New(cfg)
+		require.ErrorContains(t, err, want)
+		require.NotContains(t, err.Error(), "secret")
+	}
+}

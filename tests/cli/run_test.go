@@ -1,0 +1,128 @@
+//go:build unix
+
+package cli_test
+
+import (
+	"errors"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"example.com/zklock/tests/harness"
+)
+
+// runStubborn runs a script that notes a TERM in a file, and has a child that
+// only KILL ends. A forwarded signal shows that supervision has begun.
+func runStubborn(t *testing.T, flags ...string) (p *process, child int64) {
+	p = run(t, `trap '' TERM USR1; sleep 120 & trap 'echo 1 >term' TERM; trap 'echo $! >child' USR1
+		echo 1 >ready; while :; do wait; done`, flags...)
+	p.number("ready")
+	p.signal(syscall.SIGUSR1)
+	child = p.number("child")
+	require.True(t, running(t, child))
+	return p, child
+}
+
+func TestReleasingTheTokenEndsTheWholeGroup(t *testing.T) {
+	t.Parallel()
+	p := run(t, `sleep 120 & echo $! >child; echo $ZKLOCK_TOKEN >token; wait`, "--ttl", "6s")
+	replica.OK(t, harness.Release(lockName(t), p.number("token")))
+	p.wantExit(76)
+	require.False(t, running(t, p.number("child")))
+	require.Contains(t, p.file("output"), "the lease is lost")
+}
+
+func TestTheGroupIsDeadBeforeTheNextGrantWhileRenewalsHang(t *testing.T) {
+	t.Parallel()
+	root := harness.NewRoot()
+	frozen, other := cluster.Replica(t, root), cluster.Replica(t, root)
+	p, child := runStubborn(t, "--ttl", "8s", "--url", "http://"+frozen.Addr())
+	require.NoError(t, frozen.Freeze())
+	succeed(t, other)
+	require.False(t, running(t, child))
+	require.NotEmpty(t, p.file("term"), "TERM comes first")
+	p.wantExit(76)
+}
+
+func TestTheGroupIsDeadBeforeTheNextGrantWhileTheWrapperIsStopped(t *testing.T) {
+	t.Parallel()
+	p, child := runStubborn(t, "--ttl", "8s")
+	p.signal(syscall.SIGSTOP)
+	succeed(t, replica)
+	require.False(t, running(t, child))
+	p.signal(syscall.SIGCONT)
+	p.wantExit(76)
+}
+
+func TestTheGroupDiesWithAKilledWrapper(t *testing.T) {
+	t.Parallel()
+	p, child := runStubborn(t, "--ttl", "10m") // so that the deadline cannot be the cause
+	p.signal(syscall.SIGKILL)
+	harness.Eventually(t, func() error {
+		if running(t, child) {
+			return errors.New("the command's child still runs")
+		}
+		return nil
+	})
+}
+
+func TestLeftoversAreEndedBeforeTheRelease(t *testing.T) {
+	t.Parallel()
+	p := run(t, `trap '' TERM; sleep 120 & echo $! >child`, "--ttl", "10m", "--grace", "2s")
+	child := p.number("child")
+	succeed(t, replica)
+	require.False(t, running(t, child))
+	p.wantExit(0)
+}
+
+func TestSignalsReachTheCommand(t *testing.T) {
+	t.Parallel()
+	p := run(t, `trap 'echo 1 >usr1' USR1; trap 'exit 7' TERM; echo 1 >ready; while :; do sleep 0.1; done`, "--min-hold", "10m")
+	p.number("ready")
+	p.signal(syscall.SIGUSR1)
+	p.number("usr1")
+	p.signal(syscall.SIGTERM)
+	p.wantExit(7)
+	replica.WantFree(t, lockName(t))
+}
+
+func TestAStandbyEndsOnTERMWithoutRunning(t *testing.T) {
+	t.Parallel()
+	replica.OK(t, harness.Acquire(lockName(t), harness.Claim{TTL: 2 * time.Minute}))
+	p := run(t, `echo 1 >ran`, "--wait", "forever")
+	awaitWaiter(t)
+	p.signal(syscall.SIGTERM)
+	p.wantExit(143)
+	require.Empty(t, p.file("ran"))
+}
+
+func TestMinHoldMakesAQuickJobRunOnce(t *testing.T) {
+	t.Parallel()
+	first := run(t, `echo 1 >ran`, "--ttl", "6s", "--min-hold", "2m")
+	first.number("ran")
+	time.Sleep(7 * time.Second) // the late host's clock, off by more than the TTL
+	late := run(t, `echo 1 >ran`, "--min-hold", "2m")
+	late.wantExit(75)
+	require.Empty(t, late.file("ran"))
+
+	first.signal(syscall.SIGTERM)
+	first.wantExit(0)
+	replica.WantFree(t, lockName(t))
+}
+
+func TestMinHoldEndsByItself(t *testing.T) {
+	t.Parallel()
+	began := time.Now()
+	run(t, `exit 3`, "--min-hold", "3s").wantExit(3)
+	require.GreaterOrEqual(t, time.Since(began), 3*time.Second)
+	replica.WantFree(t, lockName(t))
+}
+
+func TestArgumentsArriveByteForByte(t *testing.T) {
+	t.Parallel()
+	p := start(t, "run", lockName(t), "--", "printf", "[%s]", "\xff", "a,b", "", "$HOME *", "--ttl", "--", "--help")
+	p.wantExit(0)
+	require.Equal(t, "[\xff][a,b][][$HOME *][--ttl][--][--help]", p.file("output"))
+}
