@@ -15,7 +15,7 @@ func (c *Client) Inspect(ctx context.Context, name string) (State, error) {
 	if err != nil {
 		return State{}, err
 	}
-	return get[State](ctx, c, path, 0)
+	return get[State](ctx, c, path)
 }
 
 type page struct {
@@ -34,7 +34,7 @@ func (c *Client) List(ctx context.Context, prefix string) iter.Seq2[State, error
 			query.Set("prefix", prefix)
 		}
 		for {
-			p, err := get[page](ctx, c, "/locks?"+query.Encode(), 0)
+			p, err := get[page](ctx, c, "/locks?"+query.Encode())
 			if err != nil {
 				yield(State{}, err)
 				return
@@ -68,22 +68,30 @@ func (c *Client) changed(ctx context.Context, name, version string) (State, erro
 	path, _ := lockPath(name) // Inspect has accepted the name
 	wait := c.cfg.WaitSlice
 	query := url.Values{"after": {version}, "wait_seconds": {strconv.FormatFloat(wait.Seconds(), 'f', -1, 64)}}
+	req := request{method: http.MethodGet, target: path + "?" + query.Encode(), wait: wait}
 	for {
-		sent := time.Now()
-		state, err := get[State](ctx, c, path+"?"+query.Encode(), wait)
+		sent, replica := time.Now(), c.current.Load()
+		state, err := fetch[State](ctx, c, replica, req, c.cfg.AttemptTimeout)
+		if transient(err) && ctx.Err() == nil {
+			// Retrying without the wait shows at once whether the service is
+			// there, so that cuts far apart do not add up to an outage.
+			c.leave(replica)
+			state, err = c.Inspect(ctx, name)
+		} else if ctx.Err() != nil {
+			err = ctx.Err()
+		}
 		if err != nil || state.Version != version {
 			return state, err
 		}
-		// A replica that is shutting down may answer early, with no change.
+		// Only an answer that came early, with no change, is paced.
 		if err := sleep(ctx, min(wait-time.Since(sent), backoff(3))); err != nil {
 			return State{}, err
 		}
 	}
 }
 
-func get[T answer](ctx context.Context, c *Client, target string, wait time.Duration) (T, error) {
+func get[T answer](ctx context.Context, c *Client, target string) (T, error) {
 	return retry(ctx, c, func(replica int32, timeout time.Duration) (T, error) {
-		req := request{method: http.MethodGet, target: target, wait: wait}
-		return fetch[T](ctx, c, replica, req, timeout)
+		return fetch[T](ctx, c, replica, request{method: http.MethodGet, target: target}, timeout)
 	})
 }

@@ -126,3 +126,10 @@ func TestArgumentsArriveByteForByte(t *testing.T) {
 	p.wantExit(0)
 	require.Equal(t, "[\xff][a,b][][$HOME *][--ttl][--][--help]", p.file("output"))
 }
+
+func TestAnIgnoredHangUpStaysIgnored(t *testing.T) {
+	t.Parallel()
+	p := run(t, `trap '' HUP; zklock run "$ZKLOCK_NAME-inner" -- sh -c 'kill -HUP $PPID $$; echo alive'`)
+	p.wantExit(0)
+	require.Equal(t, "alive\n", p.file("output"))
+}

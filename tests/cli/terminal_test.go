@@ -110,3 +110,12 @@ func TestAWaitShowsWhoHoldsTheLock(t *testing.T) {
 	replica.OK(t, held.Release())
 	s.expect("\r\x1b[Kgranted")
 }
+
+func TestABackgroundCommandGetsTheTerminalAfterFg(t *testing.T) {
+	t.Parallel()
+	s := onTerminal(t, `set -m; zklock run "$LOCK" -- sh -c 'read a; echo "got $a"' & read a; fg; echo "status $?"; read a`)
+	s.expect("bring it to the foreground")
+	s.press("\none\n")
+	s.expect("got one")
+	s.expect("status 0")
+}
