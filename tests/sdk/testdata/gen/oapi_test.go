@@ -1,0 +1,62 @@
+package sdk
+
+import (
+	"net/http"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"example.com/sdk/oapi"
+)
+
+func TestOapiCodegen(t *testing.T) {
+	client, err := oapi.NewClientWithResponses(replica)
+	require.NoError(t, err)
+	forEachName(t, func(t *testing.T, name, key string) {
+		ctx := t.Context()
+		terms := oapi.AcquireRequest{TtlSeconds: new(60.0), Owner: new("first"), Metadata: &oapi.Metadata{"job": "42"}}
+		grant, err := client.AcquireLockWithResponse(ctx, name, &oapi.AcquireLockParams{IdempotencyKey: &key}, terms)
+		require.NoError(t, err)
+		require.NotNil(t, grant.JSON200, "%s", grant.Body)
+		token := grant.JSON200.Token
+		require.Equal(t, name, grant.JSON200.Name)
+		require.Equal(t, 60.0, grant.JSON200.TtlSeconds)
+		require.Equal(t, *terms.Metadata, grant.JSON200.Metadata)
+
+		replay, err := client.AcquireLockWithResponse(ctx, name, &oapi.AcquireLockParams{IdempotencyKey: &key}, terms)
+		require.NoError(t, err)
+		require.NotNil(t, replay.JSON200, "%s", replay.Body)
+		require.True(t, replay.JSON200.Replayed)
+
+		conflict, err := client.AcquireLockWithResponse(ctx, name, nil, oapi.AcquireRequest{})
+		require.NoError(t, err)
+		held := conflict.ApplicationproblemJSON409
+		require.NotNil(t, held, "%s", conflict.Body)
+		require.Equal(t, "held", held.Code)
+		require.Equal(t, "first", (*held.Holders)[0].Owner)
+
+		renewal, err := client.RenewLockWithResponse(ctx, name, nil, oapi.RenewRequest{Token: token})
+		require.NoError(t, err)
+		require.NotNil(t, renewal.JSON200, "%s", renewal.Body)
+		require.Equal(t, token, renewal.JSON200.Token)
+
+		page, err := client.ListLocksWithResponse(ctx, &oapi.ListLocksParams{Prefix: &name})
+		require.NoError(t, err)
+		require.NotNil(t, page.JSON200, "%s", page.Body)
+		require.Len(t, page.JSON200.Locks, 1)
+
+		release, err := client.ReleaseLockWithResponse(ctx, name, &oapi.ReleaseLockParams{Token: token})
+		require.NoError(t, err)
+		require.Equal(t, http.StatusNoContent, release.StatusCode())
+
+		late, err := client.RenewLockWithResponse(ctx, name, nil, oapi.RenewRequest{Token: token})
+		require.NoError(t, err)
+		require.NotNil(t, late.ApplicationproblemJSON410, "%s", late.Body)
+		require.Equal(t, "not_holder", late.ApplicationproblemJSON410.Code)
+
+		state, err := client.GetLockWithResponse(ctx, name, nil)
+		require.NoError(t, err)
+		require.NotNil(t, state.JSON200, "%s", state.Body)
+		require.EqualValues(t, "free", state.JSON200.State)
+	})
+}

@@ -1,0 +1,52 @@
+package sdk
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"example.com/sdk/ogen"
+)
+
+func TestOgen(t *testing.T) {
+	client, err := ogen.NewClient(replica)
+	require.NoError(t, err)
+	forEachName(t, func(t *testing.T, name, key string) {
+		ctx := t.Context()
+		terms := ogen.NewOptAcquireRequest(ogen.AcquireRequest{
+			TTLSeconds: ogen.NewOptFloat64(60),
+			Owner:      ogen.NewOptString("first"),
+			Metadata:   ogen.NewOptMetadata(ogen.Metadata{"job": "42"}),
+		})
+		keyed := ogen.AcquireLockParams{Name: name, IdempotencyKey: ogen.NewOptString(key)}
+		grant, err := client.AcquireLock(ctx, terms, keyed)
+		lease := as[*ogen.LeaseHeaders](t, grant, err).Response
+		require.Equal(t, name, lease.Name)
+		require.Equal(t, 60.0, lease.TTLSeconds)
+		require.Equal(t, terms.Value.Metadata.Value, lease.Metadata)
+
+		replay, err := client.AcquireLock(ctx, terms, keyed)
+		require.True(t, as[*ogen.LeaseHeaders](t, replay, err).Response.Replayed)
+
+		conflict, err := client.AcquireLock(ctx, ogen.OptAcquireRequest{}, ogen.AcquireLockParams{Name: name})
+		held := as[*ogen.HeldHeaders](t, conflict, err)
+		require.Equal(t, "held", held.Response.Code)
+		require.Equal(t, "first", held.Response.Holders[0].Owner)
+		require.Positive(t, held.RetryAfter.Value)
+
+		renewal, err := client.RenewLock(ctx, &ogen.RenewRequest{Token: lease.Token}, ogen.RenewLockParams{Name: name})
+		require.Equal(t, lease.Token, as[*ogen.LeaseHeaders](t, renewal, err).Response.Token)
+
+		page, err := client.ListLocks(ctx, ogen.ListLocksParams{Prefix: ogen.NewOptString(name)})
+		require.Len(t, as[*ogen.LockPageHeaders](t, page, err).Response.Locks, 1)
+
+		release, err := client.ReleaseLock(ctx, ogen.ReleaseLockParams{Name: name, Token: lease.Token})
+		as[*ogen.ReleaseLockNoContent](t, release, err)
+
+		late, err := client.RenewLock(ctx, &ogen.RenewRequest{Token: lease.Token}, ogen.RenewLockParams{Name: name})
+		require.Equal(t, "not_holder", as[*ogen.NotHolderHeaders](t, late, err).Response.Code)
+
+		state, err := client.GetLock(ctx, ogen.GetLockParams{Name: name})
+		require.EqualValues(t, "free", as[*ogen.LockStateHeaders](t, state, err).Response.State)
+	})
+}
