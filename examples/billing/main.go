@@ -18,6 +18,8 @@ import (
 	"time"
 
 	"github.com/alecthomas/kong"
+
+	"example.com/zklock/client"
 )
 
 // patience bounds each wait, over and above the time that a lease takes to end.
@@ -45,6 +47,9 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	command.BindTo(ctx, (*context.Context)(nil))
 	err := command.Run(opts)
+	if err != nil && ctx.Err() != nil {
+		err = context.Cause(ctx) // the signal, not the dead worker that it led to
+	}
 	stop()
 	command.FatalIfErrorf(err)
 }
@@ -61,7 +66,7 @@ type stage struct {
 func withStage(ctx context.Context, opts options, show func(*stage) error) (err error) {
 	s := &stage{options: opts, prefix: "billing-" + rand.Text()[:6]}
 	if err := checkService(ctx, opts.URL, s.prefix); err != nil {
-		return fmt.Errorf("no zklock answers at %s; start one with \"make run\", or give --url: %w", opts.URL, err)
+		return fmt.Errorf("cannot use zklock at %s; start one with \"make run\", or give --url: %w", opts.URL, err)
 	}
 	if s.database, err = startPostgres(); err != nil {
 		return err
@@ -79,4 +84,15 @@ func withStage(ctx context.Context, opts options, show func(*stage) error) (err 
 	}
 	defer func() { _ = s.crew.release() }() // it ends by killing its own group
 	return show(s)
+}
+
+// checkService spares the user a wait for PostgreSQL when zklock is missing.
+func checkService(ctx context.Context, url, name string) error {
+	locks, err := client.New(client.Config{URLs: []string{url}})
+	if err != nil {
+		return err
+	}
+	defer locks.Close()
+	_, err = locks.Inspect(ctx, name)
+	return err
 }

@@ -9,7 +9,11 @@ import (
 	"fmt"
 	"io"
 	"os"
+
+	"example.com/zklock/client"
 )
+
+var errGaveUp = errors.New("the lease ended before the write")
 
 // charge is an order to add an amount to an invoice.
 type charge struct {
@@ -24,7 +28,8 @@ type step string
 const (
 	stepRead    step = "read" // the worker now waits for leave to write
 	stepWritten step = "written"
-	stepRefused step = "refused"
+	stepRefused step = "refused" // by the database
+	stepGaveUp  step = "gave up" // the worker itself saw its lease end
 )
 
 // report is a line of a worker's output.
@@ -41,12 +46,17 @@ type worker struct {
 	Prefix   string
 	Database string `env:"BILLING_DATABASE"` // not an argument, because it holds a password
 
+	locks   *client.Client
 	ledger  *ledger
 	orders  *json.Decoder
 	reports *json.Encoder
 }
 
 func (w *worker) Run(ctx context.Context, opts options) (err error) {
+	if w.locks, err = client.New(client.Config{URLs: []string{opts.URL}}); err != nil {
+		return err
+	}
+	defer w.locks.Close()
 	if w.ledger, err = openLedger(ctx, w.Database); err != nil {
 		return err
 	}
@@ -71,16 +81,25 @@ func (w *worker) Run(ctx context.Context, opts options) (err error) {
 func (w *worker) serve(ctx context.Context, opts options, order charge) error {
 	ctx, cancel := context.WithTimeout(ctx, opts.TTL+patience)
 	defer cancel()
-	outcome := report{Step: stepWritten}
 	name := fmt.Sprintf("%s/invoice-%d", w.Prefix, order.Invoice)
-	err := withLock(ctx, opts, name, w.Name, func(token int64) (err error) {
+	terms := client.Options{TTL: opts.TTL, Wait: client.Forever, Owner: w.Name}
+
+	var outcome report
+	err := w.locks.Do(ctx, name, terms, func(lease context.Context, token int64) (err error) {
 		outcome.Token = token
-		outcome.Total, err = w.add(ctx, order, token)
+		if outcome.Total, err = w.add(ctx, lease, order, token); err == nil {
+			outcome.Step = stepWritten
+		}
 		return err
 	})
-	if errors.Is(err, errFenced) {
+	switch {
+	case outcome.Step == stepWritten:
+		// Even if Do reports a lost lease, the write is in. A retry would charge twice.
+	case errors.Is(err, errFenced):
 		outcome.Step = stepRefused
-	} else if err != nil {
+	case errors.Is(err, errGaveUp):
+		outcome.Step = stepGaveUp
+	default:
 		return err
 	}
 	return w.reports.Encode(outcome)
@@ -89,7 +108,11 @@ func (w *worker) serve(ctx context.Context, opts options, order charge) error {
 // add reads the total, works out the new one, and writes it. The sum stands for
 // work that SQL cannot do, such as asking a tax service: a plain sum would need
 // no lock.
-func (w *worker) add(ctx context.Context, order charge, token int64) (total int64, err error) {
+//
+// The statements do not run on the lease's context. A write that is cancelled
+// midway may or may not have happened, whereas one that is left to finish gets
+// a clear answer from the fence.
+func (w *worker) add(ctx, lease context.Context, order charge, token int64) (total int64, err error) {
 	if order.Fenced {
 		total, err = w.ledger.readFenced(ctx, order.Invoice, token)
 	} else {
@@ -98,6 +121,10 @@ func (w *worker) add(ctx context.Context, order charge, token int64) (total int6
 	if err != nil {
 		return 0, err
 	}
+	if lease.Err() != nil {
+		return 0, errGaveUp
+	}
+	// That check is not enough: the freeze comes just after it.
 	if err := w.pause(report{Step: stepRead, Token: token, Total: total}); err != nil {
 		return 0, err
 	}
