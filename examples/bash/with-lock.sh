@@ -16,30 +16,32 @@ url=${ZKLOCK_URL:-http://127.0.0.1:8080} ttl=${TTL:-10} wait=${WAIT:-30}
 [[ $ttl =~ ^[1-9][0-9]*$ && $wait =~ ^(0|[1-9][0-9]*)$ ]] || fail 64 'TTL and WAIT must be whole seconds, and TTL at least 1'
 lock=${url%/}/locks/$(jq -rn --arg name "$1" '$name | @uri')
 shift
-token='' work=''
+token=''
 
-# Times are milliseconds since boot. SECONDS and date follow the wall clock, which can jump.
-now() {
-	local uptime
-	read -r uptime _ </proc/uptime
-	echo $((10#${uptime/./}0))
+# clock sets now, in milliseconds since boot. SECONDS and date follow the wall
+# clock, which can jump. It starts no process, since those are slow on a busy host.
+clock() {
+	read -r now _ </proc/uptime
+	now=$((10#${now/./}0))
 }
-seconds() { printf '%d.%03d' $(($1 / 1000)) $(($1 % 1000)); }
+seconds() { printf -v seconds '%d.%03d' $(($1 / 1000)) $(($1 % 1000)); }
 
 # call LIMIT_MS CURL_ARGUMENT... sets sent, body and status, which is 000 for no answer.
 call() {
 	local answer
-	sent=$(now)
-	answer=$(curl -s --max-time "$(seconds "$1")" -w '\n%{http_code}' "${@:2}") || answer=$'\n000'
+	seconds "$1"
+	clock
+	sent=$now
+	answer=$(curl -s --max-time "$seconds" -w '\n%{http_code}' "${@:2}") || answer=$'\n000'
 	body=${answer%$'\n'*} status=${answer##*$'\n'}
+	clock
 }
 
-# The lease counts from when the request was sent. A fifth of it is kept back,
-# for clocks that drift and for the time that stopping the command takes.
+# start_lease WAITED_MS counts from when the request was sent. A fifth of the TTL
+# is kept back, for clocks that drift and for the time that stopping the work takes.
 start_lease() {
-	local began=$((sent + $(jq '.waited_seconds * 1000 | floor' <<<"$body")))
-	renew_at=$((began + $(jq '.renew_after_seconds * 1000 | floor' <<<"$body")))
-	deadline=$((began + ttl * 800))
+	renew_at=$((sent + $1 + renew_after))
+	deadline=$((sent + $1 + ttl * 800))
 }
 
 release() {
@@ -49,22 +51,25 @@ release() {
 }
 
 acquire() {
-	local key='' first left terms give_up=$(($(now) + wait * 1000))
+	clock
+	local key='' first left terms waited replayed give_up=$((now + wait * 1000))
 	while :; do
 		# Retries keep the key, so that a grant whose answer was lost is found again.
-		[[ $key ]] || key=$(</proc/sys/kernel/random/uuid) first=$(now)
-		left=$((give_up - $(now))) left=$((left > 0 ? left : 0))
+		[[ $key ]] || key=$(</proc/sys/kernel/random/uuid) first=$now
+		left=$((give_up > now ? give_up - now : 0))
 		terms=$(jq -n --arg owner "$HOSTNAME:$$" --argjson ttl "$ttl" --argjson wait "$left" \
 			'{owner: $owner, ttl_seconds: $ttl, wait_seconds: ($wait / 1000)}')
 		call $((left + 10000)) -X PUT -H "Idempotency-Key: $key" -d "$terms" "$lock"
 		case $status in
 		200)
-			token=$(jq .token <<<"$body")
-			start_lease
+			read -r token replayed waited renew_after <<<"$(jq -r \
+				'[.token, .replayed, (.waited_seconds, .renew_after_seconds | . * 1000 | floor)] | @tsv' <<<"$body")"
+			start_lease "$waited"
 			# A replay is a renewal, and counts only within a TTL of the first attempt.
 			local valid_until=$deadline
-			[[ $(jq .replayed <<<"$body") == false ]] || valid_until=$((first + ttl * 800))
-			(($(now) >= valid_until)) || return 0
+			[[ $replayed == false ]] || valid_until=$((first + ttl * 800))
+			clock
+			((now >= valid_until)) || return 0
 			say "token $token came too late to trust"
 			release
 			key=''
@@ -73,27 +78,28 @@ acquire() {
 		000 | 429 | 5??) sleep 1 ;;
 		*) fail 64 "zklock answered $status: $body" ;;
 		esac
-		(($(now) < give_up + 5000)) || fail 69 "no usable answer from $url; is zklock running there?"
+		clock
+		((now < give_up + 5000)) || fail 69 "no usable answer from $url; is zklock running there?"
 	done
 }
 
 # No request may outlast the deadline, and a failed one leaves the deadline as it was.
 renew() {
-	local left=$((deadline - $(now)))
-	((left > 0)) || return 0
+	local left=$((deadline - now))
 	call $((left < ttl * 300 ? left : ttl * 300)) -d "{\"token\":$token}" "$lock"
 	if [[ $status == 410 ]]; then
 		token=''
 		fail 76 'lease lost: the token no longer holds the lock'
-	elif [[ $status == 200 ]] && (($(now) < deadline)); then
-		start_lease
+	elif [[ $status == 200 ]] && ((now < deadline)); then
+		start_lease 0
 	else
-		renew_at=$(($(now) + ttl * 100))
+		renew_at=$((now + ttl * 100))
 	fi
 }
 
 # The work must be dead before the release lets anybody else in.
 finish() {
+	local work=${!:-} # set by the shell as the work starts, so no signal can come between
 	if [[ $work ]]; then
 		kill -KILL -- "-$work" 2>/dev/null || true
 		wait "$work" 2>/dev/null || true
@@ -110,8 +116,9 @@ work=$!
 set +m
 
 while :; do
-	(($(now) < deadline)) || fail 76 'lease lost: no renewal was answered in time'
+	clock
+	((now < deadline)) || fail 76 'lease lost: no renewal was answered in time'
 	kill -0 "$work" 2>/dev/null || break
-	if (($(now) >= renew_at)); then renew; else sleep 0.05; fi
+	if ((now >= renew_at)); then renew; else sleep 0.1; fi
 done
 wait "$work"

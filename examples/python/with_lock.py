@@ -131,17 +131,22 @@ def acquire(base: str, name: str, ttl: int, wait: int) -> Lease:
 def run(lease: Lease, command: list[str]) -> int:
     """Runs the command, and kills it and its children if the lease is lost."""
     env = {**os.environ, "ZKLOCK_TOKEN": str(lease.token)}
+    # Signals are only noted. One that raised inside Popen would leave the work running.
+    signals: list[int] = []
+    for number in signal.SIGHUP, signal.SIGINT, signal.SIGTERM:
+        signal.signal(number, lambda received, _: signals.append(received))
     try:
         work = subprocess.Popen(command, env=env, stdin=subprocess.DEVNULL, start_new_session=True)
     except OSError as error:
         raise Failure(127, f"cannot run {command[0]}: {error.strerror}") from error
     try:
-        while True:
+        while not signals:
             status = work.poll()
             lease.check()
             if status is not None:
                 return status if status >= 0 else 128 - status
             time.sleep(0.05)
+        return 128 + signals[0]
     finally:
         with contextlib.suppress(ProcessLookupError):
             os.killpg(work.pid, signal.SIGKILL)
@@ -166,8 +171,7 @@ def main(args: list[str]) -> int:
 
 
 if __name__ == "__main__":
-    for number in signal.SIGHUP, signal.SIGINT, signal.SIGTERM:
-        signal.signal(number, lambda received, _: sys.exit(128 + received))
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # no traceback for Ctrl-C while waiting
     try:
         sys.exit(main(sys.argv[1:]))
     except Failure as failure:

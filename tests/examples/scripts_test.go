@@ -100,9 +100,9 @@ func dead(t *testing.T, pid string) error {
 
 func TestScriptsWaitRenewAndRelease(t *testing.T) {
 	forEachScript(t, func(t *testing.T, s *script) {
-		const ttl = 5 * time.Second
+		const ttl = 10 * time.Second
 		first := s.replica.OK(t, harness.Acquire(lockName, harness.Claim{TTL: time.Minute}))
-		s.start(t, "TTL=5", "WAIT=60")
+		s.start(t, "TTL=10", "WAIT=60")
 		s.awaitState(t, "a waiter", func(state harness.State) bool { return state.WaiterCount == 1 })
 		time.Sleep(ttl) // a deadline that left out waited_seconds would now have passed
 		require.NotContains(t, s.String(), "working")
@@ -110,6 +110,7 @@ func TestScriptsWaitRenewAndRelease(t *testing.T) {
 
 		_, token := s.working(t)
 		require.NotContains(t, s.String(), "too late")
+		time.Sleep(ttl) // polling all this while would only load the machine
 		s.awaitState(t, "a lease renewed past its TTL", func(state harness.State) bool {
 			return state.HeldBy(token) && state.Holders[0].RenewedAt.Sub(state.Holders[0].AcquiredAt) > ttl
 		})
@@ -132,7 +133,7 @@ func TestScriptsDoNoWorkWithoutTheLock(t *testing.T) {
 
 func TestScriptsStopTheWorkOnA410(t *testing.T) {
 	forEachScript(t, func(t *testing.T, s *script) {
-		s.start(t, "TTL=8")
+		s.start(t, "TTL=10")
 		pid, token := s.working(t)
 		s.replica.OK(t, harness.Release(lockName, token))
 		require.Equal(t, 76, s.wait(t))
@@ -144,7 +145,7 @@ func TestScriptsStopTheWorkOnA410(t *testing.T) {
 func TestScriptsStopTheWorkBeforeARivalIsGranted(t *testing.T) {
 	forEachScript(t, func(t *testing.T, s *script) {
 		other := cluster.Replica(t, s.root)
-		s.start(t, "TTL=8")
+		s.start(t, "TTL=10")
 		pid, _ := s.working(t)
 		require.NoError(t, s.replica.Freeze()) // renewals now hang
 		other.OK(t, harness.Acquire(lockName, harness.Claim{Wait: 40 * time.Second}))
@@ -172,8 +173,8 @@ func TestScriptsRecoverAGrantWhoseAnswerWasLost(t *testing.T) {
 
 func TestScriptsDistrustALateReplay(t *testing.T) {
 	forEachScript(t, func(t *testing.T, s *script) {
-		proxy, lost := loseFirstGrant(t, s.replica, 5*time.Second)
-		s.start(t, "TTL=5", "ZKLOCK_URL="+proxy)
+		proxy, lost := loseFirstGrant(t, s.replica, 10*time.Second)
+		s.start(t, "TTL=10", "ZKLOCK_URL="+proxy)
 		_, token := s.working(t)
 		require.Contains(t, s.String(), fmt.Sprintf("token %d came too late", lost.Load()))
 		require.Greater(t, token, lost.Load())
