@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"regexp"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -71,7 +72,9 @@ func start(t *testing.T, cmd *exec.Cmd) *program {
 		close(p.ended)
 	}()
 	t.Cleanup(func() {
-		_ = cmd.Process.Kill()
+		// SIGTERM first, so that a script takes its work with it.
+		_ = cmd.Process.Signal(syscall.SIGTERM)
+		defer time.AfterFunc(10*time.Second, func() { _ = cmd.Process.Kill() }).Stop()
 		<-p.ended
 		t.Logf("output:\n%s", p)
 	})
