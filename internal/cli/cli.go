@@ -43,6 +43,7 @@ type commands struct {
 	Serve   serveCmd   `cmd:"" help:"Run one replica of the lock service."`
 	Dev     devCmd     `cmd:"" help:"Run a local ZooKeeper ensemble and a replica."`
 	Health  healthCmd  `cmd:"" help:"Ask whether a replica is ready. Exits with 0 if so, or else 69."`
+	Bench   benchCmd   `cmd:"" help:"Put load on a deployment and measure it."`
 	Version versionCmd `cmd:"" help:"Print the version."`
 
 	Run     runCmd     `cmd:"" help:"Run a command while holding a lock."`

@@ -1,0 +1,113 @@
+package bench
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+)
+
+const (
+	hotWait    = time.Minute
+	hotStagger = time.Millisecond
+	// hotPatience bounds the filling of the queue, and its draining.
+	hotPatience = time.Minute
+)
+
+// closedLoop runs the clients, measures for the Duration once warm has
+// returned, and then ends their context and waits for them.
+func (r *run) closedLoop(ctx context.Context, unit string, clients int, warm func(), client func(ctx context.Context, i int)) {
+	running, stop := context.WithCancel(ctx)
+	var all sync.WaitGroup
+	for i := range clients {
+		all.Go(func() { client(running, i) })
+	}
+	warm()
+	r.measure(unit, func() { sleep(ctx, r.Duration) })
+	stop()
+	all.Wait()
+}
+
+// job takes a lock and releases it at once.
+func (r *run) job(ctx context.Context, claim Claim, due time.Time) (granted bool) {
+	h, err := r.acquire(ctx, claim, due)
+	if err == nil && r.release(h, time.Now()) == nil {
+		r.done.Add(1)
+	}
+	return err == nil
+}
+
+// saturate has each client take and release a new name, again and again.
+func saturate(ctx context.Context, r *run) error {
+	r.result.Clients = r.Clients
+	r.closedLoop(ctx, "jobs", r.Clients, func() {}, func(ctx context.Context, i int) {
+		for name := i; ctx.Err() == nil; name += r.Clients {
+			if !r.job(r.calls, r.claim(i, name), time.Now()) {
+				sleep(ctx, retryPause)
+			}
+		}
+	})
+	return nil
+}
+
+// renewals has each client renew one lease without pause.
+func renewals(ctx context.Context, r *run) error {
+	r.result.Clients = r.Clients
+	var granted sync.WaitGroup
+	granted.Add(r.Clients)
+	r.closedLoop(ctx, "renewals", r.Clients, granted.Wait, func(ctx context.Context, i int) {
+		h, err := r.insist(ctx, r.claim(i, i))
+		granted.Done()
+		if err != nil {
+			return
+		}
+		for ctx.Err() == nil {
+			before := h.deadline
+			if !r.renew(ctx, &h, time.Now()) {
+				return
+			}
+			if !h.deadline.Equal(before) {
+				r.done.Add(1)
+			}
+		}
+		_ = r.release(h, time.Now()) // counted
+	})
+	return nil
+}
+
+// hot has a holder and the waiters pass one lock round. Measuring starts when
+// all have joined and the lock has made a full lap since.
+func hot(ctx context.Context, r *run) (err error) {
+	r.result.Waiters = r.Waiters
+	clients := r.Waiters + 1
+	// At the end the queue drains by hand-overs, which leaves nothing held.
+	// Hanging up is for a queue that has stopped moving.
+	waits, hangUp := context.WithCancel(r.calls)
+	defer hangUp()
+	ctx, abort := context.WithCancel(ctx)
+	defer abort()
+
+	warm := func() {
+		sleep(ctx, time.Duration(clients)*hotStagger)
+		giveUp := time.Now().Add(hotPatience)
+		for lap := r.done.Load() + int64(clients); r.done.Load() < lap && sleep(ctx, 10*time.Millisecond); {
+			if time.Now().After(giveUp) {
+				err = fmt.Errorf("the lock did not pass through %d waiters in %v; try fewer --waiters", r.Waiters, hotPatience)
+				abort()
+			}
+		}
+		r.stats.forgetSuccesses()
+		time.AfterFunc(r.Duration+hotPatience, hangUp)
+	}
+	context.AfterFunc(ctx, func() { time.AfterFunc(RequestTimeout, hangUp) })
+	r.closedLoop(ctx, "hand-overs", clients, warm, func(ctx context.Context, i int) {
+		claim := r.claim(i, 0)
+		claim.Wait = hotWait
+		for sleep(ctx, time.Duration(i)*hotStagger); ctx.Err() == nil; {
+			if !r.job(waits, claim, time.Now()) {
+				sleep(ctx, retryPause)
+			}
+		}
+	})
+	return err
+}

@@ -1,0 +1,52 @@
+package bench
+
+import (
+	"context"
+	"sync"
+	"time"
+)
+
+// sleep reports whether ctx is still alive.
+func sleep(ctx context.Context, d time.Duration) bool {
+	if d > 0 {
+		select {
+		case <-ctx.Done():
+		case <-time.After(d):
+		}
+	}
+	return ctx.Err() == nil
+}
+
+func sleepUntil(ctx context.Context, t time.Time) bool { return sleep(ctx, time.Until(t)) }
+
+// pace calls step count times on a fixed schedule, which a slow step does not
+// move. It returns when the last step's slot is over, or when ctx ends.
+func pace(ctx context.Context, count int, perSecond float64, step func(i int, due time.Time)) {
+	start := time.Now()
+	for i := 0; ; i++ {
+		due := start.Add(time.Duration(float64(i) / perSecond * float64(time.Second)))
+		if !sleepUntil(ctx, due) || i == count {
+			return
+		}
+		step(i, due)
+	}
+}
+
+// crew runs a bounded number of tasks at once.
+type crew struct {
+	seats chan struct{}
+	tasks sync.WaitGroup
+}
+
+func newCrew(size int) *crew { return &crew{seats: make(chan struct{}, size)} }
+
+// start waits for room, and leaves the task running.
+func (c *crew) start(task func()) {
+	c.seats <- struct{}{}
+	c.tasks.Go(func() {
+		task()
+		<-c.seats
+	})
+}
+
+func (c *crew) wait() { c.tasks.Wait() }

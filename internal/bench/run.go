@@ -1,0 +1,196 @@
+package bench
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// The operations that are timed.
+const (
+	OpAcquire = "acquire"
+	OpRenew   = "renew"
+	OpRelease = "release"
+	opWatch   = "watch"
+)
+
+// The phases of a run.
+const (
+	PhasePrepare = "prepare"
+	PhaseMeasure = "measure"
+	PhaseFinish  = "finish"
+)
+
+const (
+	retryPause      = 100 * time.Millisecond
+	releaseAttempts = 3
+)
+
+// A workload stops starting requests when ctx ends, and gives back what it holds.
+var workloads = map[string]func(ctx context.Context, r *run) error{
+	Saturate: saturate, Mission: mission, Renew: renewals, Hot: hot, Hold: hold, Flood: flood,
+}
+
+// run is the state that all workloads share.
+type run struct {
+	Config
+	target Target
+	stats  recorder
+	// calls outlasts an interrupt, because abandoning an acquire in flight would
+	// leave a lock whose token nobody knows.
+	calls context.Context
+
+	done    atomic.Int64 // the workload's units of work
+	backlog atomic.Int64 // requests that are due and not yet answered
+	lost    atomic.Int64
+	early   atomic.Int64
+	phase   atomic.Pointer[string]
+	result  Result
+}
+
+// Run runs one workload. If ctx ends first, it returns what was measured so far.
+func Run(ctx context.Context, target Target, cfg Config) (*Result, error) {
+	cfg = cfg.WithDefaults()
+	if err := cfg.Validate(); err != nil {
+		return nil, err
+	}
+	r := &run{Config: cfg, target: target, calls: context.WithoutCancel(ctx)}
+	r.result = Result{Workload: cfg.Workload, Prefix: "bench-" + rand.Text()[:8] + "-", TTLSeconds: cfg.TTL.Seconds()}
+	r.phase.Store(new(PhasePrepare))
+
+	// One clear error serves better than a table of thousands.
+	lease, err := target.Acquire(ctx, r.claim(0, 0))
+	if err == nil {
+		err = target.Release(r.calls, lease)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("take and release a trial lock: %w", err)
+	}
+
+	ticking, stop := context.WithCancel(r.calls)
+	var ticker sync.WaitGroup
+	ticker.Go(func() { r.tick(ticking) })
+	err = workloads[cfg.Workload](ctx, r)
+	stop()
+	ticker.Wait()
+	if err != nil {
+		return nil, err
+	}
+	r.result.Interrupted, r.result.LeasesLost, r.result.Early = ctx.Err() != nil, r.lost.Load(), r.early.Load()
+	r.result.Operations, r.result.Errors = r.stats.summary()
+	return &r.result, nil
+}
+
+func (r *run) tick(ctx context.Context) {
+	r.result.Timeline = []Tick{}
+	for start := time.Now(); sleepUntil(ctx, start.Add(time.Since(start).Truncate(time.Second)+time.Second)); {
+		tick := Tick{
+			Seconds: time.Since(start).Seconds(), Phase: *r.phase.Load(),
+			Done: r.done.Load(), Errors: r.stats.errors.Load(), Backlog: r.backlog.Load(),
+		}
+		r.result.Timeline = append(r.result.Timeline, tick)
+		if r.OnTick != nil {
+			r.OnTick(tick)
+		}
+	}
+}
+
+// measure works out the rate of the work that is done while during runs.
+func (r *run) measure(unit string, during func()) {
+	r.phase.Store(new(PhaseMeasure))
+	start, before := time.Now(), r.done.Load()
+	during()
+	r.result.Unit, r.result.Done, r.result.Seconds = unit, r.done.Load()-before, time.Since(start).Seconds()
+	if r.result.Done > 0 {
+		r.result.Rate = float64(r.result.Done) / r.result.Seconds
+	}
+	r.phase.Store(new(PhaseFinish))
+}
+
+func (r *run) claim(client, name int) Claim {
+	return Claim{Client: client, Name: r.result.Prefix + strconv.Itoa(name), TTL: r.TTL}
+}
+
+// timed counts a request's latency from when it was due.
+func (r *run) timed(op string, due time.Time, request func() error) error {
+	r.backlog.Add(1)
+	err := request()
+	r.backlog.Add(-1)
+	r.stats.record(op, codeOf(err), time.Since(due))
+	return err
+}
+
+// holding is a lease as its holder sees it.
+type holding struct {
+	Lease
+	deadline time.Time
+}
+
+func (r *run) acquire(ctx context.Context, claim Claim, due time.Time) (h holding, err error) {
+	sent := time.Now()
+	err = r.timed(OpAcquire, due, func() error {
+		h.Lease, err = r.target.Acquire(ctx, claim)
+		return err
+	})
+	h.deadline = sent.Add(h.Waited + claim.TTL)
+	return h, err
+}
+
+// insist acquires a lock that a workload cannot start without.
+func (r *run) insist(ctx context.Context, claim Claim) (holding, error) {
+	for giveUp := time.Now().Add(RequestTimeout); ; {
+		h, err := r.acquire(r.calls, claim, time.Now())
+		if err == nil || time.Now().After(giveUp) || !sleep(ctx, retryPause) {
+			return h, err
+		}
+	}
+}
+
+// renew tries, as a careful holder would, until a renewal is answered in time,
+// the lease is lost or ctx ends. It reports whether the lease is still held.
+func (r *run) renew(ctx context.Context, h *holding, due time.Time) (held bool) {
+	for {
+		sent := time.Now()
+		err := r.timed(OpRenew, due, func() error { return r.target.Renew(r.calls, h.Lease) })
+		switch {
+		case time.Now().After(h.deadline):
+			r.lost.Add(1)
+			_ = r.target.Release(r.calls, h.Lease) // the lock may live on; if this fails, it expires
+			return false
+		case codeOf(err) == codeNotHolder:
+			r.lost.Add(1)
+			r.early.Add(1)
+			return false
+		case err == nil:
+			h.deadline = sent.Add(h.TTL)
+			return true
+		case !sleep(ctx, retryPause):
+			return true
+		}
+		due = time.Now()
+	}
+}
+
+// release returns the error of its last attempt. If that of the first says
+// that the lease was gone, it is counted as lost.
+func (r *run) release(h holding, due time.Time) error {
+	for attempt := 1; ; attempt++ {
+		err := r.timed(OpRelease, due, func() error { return r.target.Release(r.calls, h.Lease) })
+		gone := codeOf(err) == codeNotHolder
+		if gone && attempt == 1 {
+			r.lost.Add(1)
+			if time.Now().Before(h.deadline) {
+				r.early.Add(1)
+			}
+		}
+		if err == nil || gone || attempt == releaseAttempts {
+			return err
+		}
+		time.Sleep(retryPause)
+		due = time.Now()
+	}
+}

@@ -1,0 +1,71 @@
+// Package bench puts load on a lock service and measures what comes back.
+//
+// The generator often shares its cores with the servers, so it is built to be
+// cheap. All times come from this process's monotonic clock.
+package bench
+
+import (
+	"context"
+	"errors"
+	"os"
+	"time"
+)
+
+// Target is a lock service under load. It is safe for concurrent use, and it
+// never retries: the workloads do, so that every attempt is counted.
+type Target interface {
+	Acquire(ctx context.Context, claim Claim) (Lease, error)
+	Renew(ctx context.Context, lease Lease) error
+	Release(ctx context.Context, lease Lease) error
+}
+
+// Watcher is what the hold workload needs of a Target besides.
+type Watcher interface {
+	// AwaitFree returns nil as soon as nobody holds the lock.
+	AwaitFree(ctx context.Context, claim Claim) error
+}
+
+// Claim asks for a lock.
+type Claim struct {
+	// Client numbers the caller from 0. A caller has one claim at a time.
+	Client int
+	Name   string // needs no escaping in a URL or in JSON
+	TTL    time.Duration
+	Wait   time.Duration
+}
+
+// Lease is a granted Claim.
+type Lease struct {
+	Claim
+	Token  int64
+	Waited time.Duration
+}
+
+// Refusal is an answer other than success.
+type Refusal struct {
+	Code   string `json:"code"`
+	Detail string `json:"detail"`
+}
+
+func (r *Refusal) Error() string { return r.Code + ": " + r.Detail }
+
+// Outcomes that the workloads or their callers tell apart.
+const (
+	CodeOK         = "ok"
+	CodeOverloaded = "overloaded"
+	codeNotHolder  = "not_holder"
+	codeNotSent    = "not_sent" // the generator had no room for a scheduled job
+)
+
+func codeOf(err error) string {
+	if err == nil {
+		return CodeOK
+	}
+	if refusal, ok := errors.AsType[*Refusal](err); ok {
+		return refusal.Code
+	}
+	if errors.Is(err, os.ErrDeadlineExceeded) || errors.Is(err, context.DeadlineExceeded) {
+		return "timeout"
+	}
+	return "transport"
+}

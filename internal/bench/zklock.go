@@ -1,0 +1,106 @@
+package bench
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strconv"
+	"time"
+)
+
+const watchWait = 30 * time.Second
+
+// Zklock is the Target for zklock. Clients are spread evenly over its replicas.
+type Zklock struct {
+	Replicas []*Endpoint
+	// ReleaseElsewhere sends each release to the replica after the granting one.
+	ReleaseElsewhere bool
+	// IdempotencyKeys gives each acquire a key of its own.
+	IdempotencyKeys bool
+}
+
+func (z *Zklock) replica(client int) *Endpoint { return z.Replicas[client%len(z.Replicas)] }
+
+// Acquire implements Target.
+func (z *Zklock) Acquire(ctx context.Context, claim Claim) (Lease, error) {
+	request := Request{
+		Method: http.MethodPut, Path: "/locks/" + claim.Name, Wait: claim.Wait,
+		Body: `{"ttl_seconds":` + seconds(claim.TTL) + `,"wait_seconds":` + seconds(claim.Wait) + `}`,
+	}
+	if z.IdempotencyKeys {
+		request.Header = "Idempotency-Key: " + rand.Text() + "\r\n"
+	}
+	var grant struct {
+		Token  int64   `json:"token"`
+		Waited float64 `json:"waited_seconds"`
+	}
+	err := z.replica(claim.Client).Do(ctx, request, func(status int, body []byte) error {
+		if status != http.StatusOK || json.Unmarshal(body, &grant) != nil || grant.Token == 0 {
+			return refusal(status, body)
+		}
+		return nil
+	})
+	return Lease{Claim: claim, Token: grant.Token, Waited: time.Duration(grant.Waited * float64(time.Second))}, err
+}
+
+// Renew implements Target.
+func (z *Zklock) Renew(ctx context.Context, lease Lease) error {
+	request := Request{Method: http.MethodPost, Path: "/locks/" + lease.Name, Body: `{"token":` + strconv.FormatInt(lease.Token, 10) + `}`}
+	return z.replica(lease.Client).Do(ctx, request, expect(http.StatusOK))
+}
+
+// Release implements Target.
+func (z *Zklock) Release(ctx context.Context, lease Lease) error {
+	if z.ReleaseElsewhere {
+		lease.Client++
+	}
+	request := Request{Method: http.MethodDelete, Path: "/locks/" + lease.Name + "?token=" + strconv.FormatInt(lease.Token, 10)}
+	return z.replica(lease.Client).Do(ctx, request, expect(http.StatusNoContent))
+}
+
+// AwaitFree implements Watcher with blocking GETs.
+func (z *Zklock) AwaitFree(ctx context.Context, claim Claim) error {
+	for query := ""; ; {
+		var lock struct{ State, Version string }
+		request := Request{Method: http.MethodGet, Path: "/locks/" + claim.Name + query, Wait: watchWait}
+		err := z.replica(claim.Client).Do(ctx, request, func(status int, body []byte) error {
+			if status != http.StatusOK || json.Unmarshal(body, &lock) != nil || lock.State == "" {
+				return refusal(status, body)
+			}
+			return nil
+		})
+		if err != nil || lock.State == "free" {
+			return err
+		}
+		query = "?wait_seconds=" + seconds(watchWait) + "&after=" + url.QueryEscape(lock.Version)
+	}
+}
+
+// Close closes the connections.
+func (z *Zklock) Close() {
+	for _, replica := range z.Replicas {
+		replica.Close()
+	}
+}
+
+func expect(want int) func(status int, body []byte) error {
+	return func(status int, body []byte) error {
+		if status != want {
+			return refusal(status, body)
+		}
+		return nil
+	}
+}
+
+func refusal(status int, body []byte) error {
+	var problem Refusal
+	if json.Unmarshal(body, &problem) != nil || problem.Code == "" {
+		return &Refusal{Code: "http_" + strconv.Itoa(status), Detail: fmt.Sprintf("not an answer of zklock's: %.80q", body)}
+	}
+	return &problem
+}
+
+func seconds(d time.Duration) string { return strconv.FormatFloat(d.Seconds(), 'f', -1, 64) }
