@@ -10,7 +10,7 @@ import (
 const (
 	hotWait    = time.Minute
 	hotStagger = time.Millisecond
-	// hotPatience bounds the filling of the queue, and its draining.
+	// hotPatience bounds a standstill while the queue fills, and its draining.
 	hotPatience = time.Minute
 )
 
@@ -89,10 +89,12 @@ func hot(ctx context.Context, r *run) (err error) {
 
 	warm := func() {
 		sleep(ctx, time.Duration(clients)*hotStagger)
-		giveUp := time.Now().Add(hotPatience)
-		for lap := r.done.Load() + int64(clients); r.done.Load() < lap && sleep(ctx, 10*time.Millisecond); {
-			if time.Now().After(giveUp) {
-				err = fmt.Errorf("the lock did not pass through %d waiters in %v; try fewer --waiters", r.Waiters, hotPatience)
+		seen, moved := r.done.Load(), time.Now()
+		for lap := seen + int64(clients); seen < lap && sleep(ctx, 10*time.Millisecond); {
+			if done := r.done.Load(); done > seen {
+				seen, moved = done, time.Now()
+			} else if time.Since(moved) > hotPatience {
+				err = fmt.Errorf("the lock was not handed over once in %v", hotPatience)
 				abort()
 			}
 		}

@@ -140,13 +140,16 @@ func (r *run) acquire(ctx context.Context, claim Claim, due time.Time) (h holdin
 	return h, err
 }
 
-// insist acquires a lock that a workload cannot start without.
+// insist acquires a lock that a workload cannot start without. Each attempt
+// has a name of its own, because a failed one may have left its lock held.
 func (r *run) insist(ctx context.Context, claim Claim) (holding, error) {
-	for giveUp := time.Now().Add(RequestTimeout); ; {
+	name, giveUp := claim.Name, time.Now().Add(RequestTimeout)
+	for attempt := 1; ; attempt++ {
 		h, err := r.acquire(r.calls, claim, time.Now())
 		if err == nil || time.Now().After(giveUp) || !sleep(ctx, retryPause) {
 			return h, err
 		}
+		claim.Name = name + "-" + strconv.Itoa(attempt)
 	}
 }
 
