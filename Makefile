@@ -8,7 +8,7 @@ FUZZTIME ?= 30s
 # because Go cannot see that the black-box suites depend on the product's code.
 TEST_OPTIONS := -race -p 1 -count 1 -timeout 15m
 
-.PHONY: help build run test container-test stack-test dist dist-test lint fuzz zookeeper faults
+.PHONY: help build run test container-test stack-test dist dist-test lint fuzz zookeeper faults bench
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-15s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -51,6 +51,10 @@ lint: ## Run golangci-lint, installing it into bin/ if need be
 
 fuzz: ## Run every fuzz target for FUZZTIME (30s) each
 	@scripts/fuzz.sh $(FUZZTIME) $(PKGS)
+
+bench: zookeeper build ## Measure zklock beside etcd; flags go in BENCH_FLAGS='--only mission'
+	go build -C bench -o ../bin/bench .
+	@exec bin/bench $(BENCH_FLAGS)
 
 zookeeper: ## Install ZooKeeper and Java if they are missing
 	@scripts/ensure-zookeeper.sh $(ARGS)

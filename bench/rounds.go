@@ -1,0 +1,157 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"slices"
+	"time"
+
+	"example.com/zklock/internal/bench"
+)
+
+// The ways to reach a lock service.
+const (
+	viaZklock      = "zklock"
+	viaTwoReplicas = "zklock, releases on the other replica"
+	viaEtcdJSON    = "etcd, JSON API"
+	viaEtcdMutex   = "etcd, gRPC mutex"
+)
+
+// etcdWarm is short, because etcd has no compiler to warm.
+const etcdWarm = 2 * time.Second
+
+// trial is a workload on a service, which is run once in each round.
+type trial struct {
+	workload, via string
+	waiters       int
+}
+
+var (
+	saturate      = trial{bench.Saturate, viaZklock, 0}
+	saturateJSON  = trial{bench.Saturate, viaEtcdJSON, 0}
+	saturateMutex = trial{bench.Saturate, viaEtcdMutex, 0}
+	elsewhere     = trial{bench.Saturate, viaTwoReplicas, 0}
+	renew         = trial{bench.Renew, viaZklock, 0}
+	hot10         = trial{bench.Hot, viaZklock, 10}
+	hot100        = trial{bench.Hot, viaZklock, 100}
+	hot100Mutex   = trial{bench.Hot, viaEtcdMutex, 100}
+	hot1000       = trial{bench.Hot, viaZklock, 1000}
+)
+
+func (t trial) onEtcd() bool { return t.via == viaEtcdJSON || t.via == viaEtcdMutex }
+
+func (t trial) String() string {
+	if t.waiters > 0 {
+		return fmt.Sprintf("%s, %d waiters: %s", t.workload, t.waiters, t.via)
+	}
+	return t.workload + ": " + t.via
+}
+
+// trials puts those that are compared next to each other.
+func (o *options) trials() (trials []trial) {
+	add := func(wanted bool, more ...trial) {
+		if wanted {
+			trials = append(trials, more...)
+		}
+	}
+	add(o.wants("renew"), renew)
+	add(o.wants("saturate") || o.wants("renew") || o.wants("flood") && o.FloodRate == 0, saturate)
+	add(o.wants("saturate") && o.wants("etcd"), saturateMutex, saturateJSON)
+	add(o.wants("elsewhere"), elsewhere)
+	add(o.wants("hot"), hot10, hot1000, hot100)
+	add(o.wants("hot") && o.wants("etcd"), hot100Mutex)
+	return trials
+}
+
+func (l *lab) runTrial(ctx context.Context, t trial, duration time.Duration) (*measurement, error) {
+	target, closeTarget, err := l.target(ctx, t)
+	if err != nil {
+		return nil, fmt.Errorf("%v: %w", t, err)
+	}
+	defer closeTarget()
+	m, err := l.measure(ctx, target, bench.Config{Workload: t.workload, Waiters: t.waiters, Duration: duration})
+	if err != nil {
+		return nil, fmt.Errorf("%v: %w", t, err)
+	}
+	return m, nil
+}
+
+func (l *lab) target(ctx context.Context, t trial) (target bench.Target, closeTarget func(), err error) {
+	switch t.via {
+	case viaZklock:
+		return l.zklock(1), func() {}, nil
+	case viaTwoReplicas:
+		return l.zklock(2), func() {}, nil
+	}
+	url, err := l.etcd.leader(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	if t.via == viaEtcdJSON {
+		endpoint, err := bench.NewEndpoint(url, "", nil)
+		return etcdJSON{Endpoint: endpoint}, endpoint.Close, err
+	}
+	mutex, err := newEtcdMutex(ctx, url, max(l.Clients, t.waiters+1))
+	return mutex, mutex.Close, err
+}
+
+// warm gives the JVMs' compilers the paths of grants, renewals and watches.
+func (l *lab) warm(ctx context.Context) error {
+	if l.Warm == 0 {
+		return nil
+	}
+	log.Printf("warming up for %v", l.Warm)
+	for _, t := range []trial{saturate, hot100, saturate, renew, saturate} {
+		if _, err := l.runTrial(ctx, t, l.Warm/5); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// compare runs the rounds, with the servers that only they need.
+func (l *lab) compare(ctx context.Context) error {
+	trials := l.trials()
+	if trials == nil {
+		return nil
+	}
+	defer l.keepReplicas(1)
+	if slices.Contains(trials, elsewhere) {
+		if err := l.addReplica(ctx); err != nil {
+			return err
+		}
+	}
+	defer l.stopEtcd()
+	if slices.ContainsFunc(trials, trial.onEtcd) {
+		l.etcd = new(etcdCluster)
+		if err := l.etcd.start(ctx, l.dir); err != nil {
+			return err
+		}
+		if _, err := l.runTrial(ctx, saturateMutex, etcdWarm); err != nil {
+			return err
+		}
+	}
+	results := rounds{}
+	for round := range l.Rounds {
+		order := slices.Clone(trials)
+		if round%2 == 1 {
+			slices.Reverse(order) // so that no trial always follows the same one
+		}
+		for _, t := range order {
+			m, err := l.runTrial(ctx, t, l.Round)
+			if err != nil {
+				return err
+			}
+			log.Printf("round %d, %v: %.0f/s; errors: %s; CPU: %s", round+1, t, m.Rate, m.ErrorSummary(), m.cpuShares())
+			results[t] = append(results[t], m)
+		}
+	}
+	if results[saturate] != nil {
+		l.saturatingRate = median(results.each(saturate, rate))
+	}
+	fmt.Printf("\n## Rounds\n\nMedians of %d rounds of %v, with %d clients.\n", l.Rounds, l.Round, l.Clients)
+	results.printTrials(trials)
+	results.printTargets()
+	return nil
+}
