@@ -1,0 +1,94 @@
+package bench_test
+
+import (
+	"encoding/pem"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+// careless misbehaves as zklock cannot be made to: it grants every lock and
+// forgets it at once.
+func careless(w http.ResponseWriter, r *http.Request) {
+	switch r.Method {
+	case http.MethodPut:
+		fmt.Fprint(w, `{"token":7}`)
+	case http.MethodGet:
+		fmt.Fprint(w, `{"state":"free","version":"1"}`)
+	case http.MethodPost:
+		refuse(w, http.StatusGone, "not_holder")
+	case http.MethodDelete:
+		w.WriteHeader(http.StatusNoContent)
+	}
+}
+
+func refuse(w http.ResponseWriter, status int, code string) {
+	w.WriteHeader(status)
+	fmt.Fprintf(w, `{"code":%q}`, code)
+}
+
+func serve(t *testing.T, handler http.HandlerFunc) (urlFlag string) {
+	server := httptest.NewServer(handler)
+	t.Cleanup(server.Close)
+	return " --url " + server.URL
+}
+
+func TestALeaseThatEndsEarlyFailsTheRun(t *testing.T) {
+	url := serve(t, careless)
+	require.EqualValues(t, 3, start(t, "hold --no-renew --leases 3 --ttl 10m"+url).result(t, 1).Early)
+
+	result := start(t, "renew --clients 2 --duration 1 --ttl 10m"+url).result(t, 1)
+	require.EqualValues(t, 2, result.LeasesLost)
+	require.Zero(t, result.Done)
+}
+
+func TestAnOpenLoopSendsEveryJobAndCountsRefusalsByCode(t *testing.T) {
+	var acquires atomic.Int64
+	url := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodPut && acquires.Add(1) > 1 {
+			refuse(w, http.StatusTooManyRequests, "overloaded")
+			return
+		}
+		careless(w, r)
+	})
+	result := start(t, "mission --rate 50 --duration 1"+url).result(t, 0)
+	require.Equal(t, map[string]int64{"overloaded": 50}, result.Errors)
+	require.Zero(t, result.Done)
+}
+
+func TestKeyAndCertificate(t *testing.T) {
+	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") != "Bearer sesame" {
+			refuse(w, http.StatusUnauthorized, "unauthorized")
+			return
+		}
+		careless(w, r)
+	}))
+	defer server.Close()
+	caFile := filepath.Join(t.TempDir(), "ca.pem")
+	require.NoError(t, os.WriteFile(caFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600))
+
+	args, trust, key := "saturate --clients 1 --duration 0.1 --url "+server.URL, "ZKLOCK_CA_FILE="+caFile, "ZKLOCK_API_KEY=sesame"
+	require.Contains(t, start(t, args, key).exit(t, 1), "certificate")
+	require.Contains(t, start(t, args, trust).exit(t, 1), "unauthorized")
+	require.Empty(t, start(t, args, trust, key).result(t, 0).Errors)
+}
+
+func TestBadFlagsAreNamed(t *testing.T) {
+	url := serve(t, careless)
+	for args, want := range map[string]string{
+		"sprint" + url:                       "saturate",
+		"hot --waiters=-1" + url:             "--waiters is -1",
+		"mission --ttl 2" + url:              "--ttl is 2s",
+		"saturate --release-elsewhere" + url: "needs two replicas",
+		"saturate --url ftp://127.0.0.1":     "not a replica's URL",
+	} {
+		require.Contains(t, start(t, args).exit(t, 64), want)
+	}
+}
