@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"example.com/zklock/internal/lock"
-	"example.com/zklock/zkstore/internal/session"
 	"example.com/zklock/zkstore/internal/wire"
 )
 
@@ -20,10 +19,7 @@ var errAgain = errors.New("the lock kept changing, or ZooKeeper kept hanging up"
 // If ctx is cancelled, a grant made meanwhile is undone.
 func (s *Store) Acquire(ctx context.Context, req lock.Request) (lock.Lease, error) {
 	for attempt := 0; ; attempt++ {
-		lease, err := lock.Lease{}, errMustQueue
-		if attempt > 0 || !s.knownToQueue(req) {
-			lease, err = s.try(ctx, req)
-		}
+		lease, err := s.try(ctx, req, attempt == 0)
 		if errors.Is(err, errMustQueue) {
 			lease, err = s.queue(ctx, req)
 		}
@@ -47,9 +43,19 @@ func (s *Store) knownToQueue(req lock.Request) bool {
 }
 
 // try takes the lock if nobody holds it or waits for it.
-func (s *Store) try(caller context.Context, req lock.Request) (lock.Lease, error) {
+func (s *Store) try(caller context.Context, req lock.Request, first bool) (lock.Lease, error) {
+	if err := s.admit(caller, &s.acquires, req.Wait > 0); err != nil {
+		return lock.Lease{}, err
+	}
+	defer s.acquires.leave()
 	ctx, cancel := s.uninterrupted(caller)
 	defer cancel()
+	if err := s.checkFloor(ctx); err != nil {
+		return lock.Lease{}, err
+	}
+	if first && s.knownToQueue(req) {
+		return lock.Lease{}, errMustQueue
+	}
 	if err := s.ensureTree(ctx); err != nil {
 		return lock.Lease{}, err
 	}
@@ -127,7 +133,7 @@ func (s *Store) adopt(ctx context.Context, req lock.Request, h holding) (lock.Le
 
 // againIfLost restarts an acquisition whose reading was cut off or overtaken.
 func againIfLost(err error) error {
-	if errors.Is(err, session.ErrLost) || errors.Is(err, wire.ErrNoNode) {
+	if errors.Is(err, wire.ErrLost) || errors.Is(err, wire.ErrNoNode) {
 		return errAgain
 	}
 	return err

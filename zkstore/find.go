@@ -23,6 +23,9 @@ func (s *Store) findHolder(ctx context.Context, name lock.Name, token lock.Token
 
 	// A good guess spares the listing, whose cost grows with the queue.
 	l := s.lines.find(dir)
+	if h, ok := s.keeper.find(name, token); ok {
+		return h, l != nil, nil
+	}
 	if hint, ok := s.hints.Get(token); ok {
 		if h, err := readHolding(ctx, s.conn, dir, hint); err == nil && h.Token == token {
 			return h, l != nil, nil

@@ -23,6 +23,7 @@ type grant struct {
 	holding *holding // set once the holder is known to exist
 
 	replyLost bool
+	delivered bool
 }
 
 func (s *Store) newGrant(req lock.Request) *grant {
@@ -54,6 +55,7 @@ func (g *grant) write(ctx context.Context, stem string, steps func(data []byte) 
 		data []byte
 		stat wire.Stat
 	)
+	mark := g.store.floor.mark()
 	commit, err := g.session.Write(ctx, func(creds session.Credentials) []wire.Op {
 		r = record{
 			Owner: g.req.Owner, Metadata: g.req.Metadata, Principal: g.req.Principal,
@@ -65,24 +67,35 @@ func (g *grant) write(ctx context.Context, stem string, steps func(data []byte) 
 	if clamped, ok := errors.AsType[*session.ClampedError](err); ok {
 		return g.store.refuseTTL(ctx, clamped)
 	}
-	if errors.Is(err, session.ErrLost) {
+	zxid := commit.Zxid
+	switch {
+	case errors.Is(err, session.ErrRefused):
+		return errAgain // a reused session had expired
+	case errors.Is(err, wire.ErrLost):
 		g.replyLost = true
-		return g.settle(ctx, stem)
+		if err = g.settle(ctx, stem); err == nil {
+			zxid = int64(g.holding.Token)
+		}
+	case err == nil:
+		created := ""
+		for _, result := range commit.Results {
+			created = cmp.Or(result.Path, created)
+		}
+		var n node
+		n, err = parseNode(path.Base(created))
+		stat.Czxid = zxid
+		g.holding = new(r.holding(g.dir, n, data, stat))
 	}
-	if commit.Zxid != 0 {
-		g.store.ttlRange.prove(g.req.TTL)
-	}
-	if err != nil {
+	if zxid == 0 {
 		return err
 	}
-	created := ""
-	for _, result := range commit.Results {
-		created = cmp.Or(result.Path, created)
+	g.store.ttlRange.prove(g.req.TTL)
+	if behind := g.store.checkZxid(mark, zxid); behind != nil {
+		if g.holding != nil {
+			g.store.undoLater(g.dir, stem, g.req.TTL)
+		}
+		return behind
 	}
-	n, err := parseNode(path.Base(created))
-	stat.Czxid = commit.Zxid
-	h := r.holding(g.dir, n, data, stat)
-	g.holding = &h
 	return err
 }
 
@@ -95,7 +108,7 @@ func (g *grant) settle(ctx context.Context, stem string) error {
 		if err == nil || errors.Is(err, errAgain) {
 			return err
 		}
-		if !errors.Is(err, session.ErrLost) || pause(ctx, attempt) != nil {
+		if !errors.Is(err, wire.ErrLost) || pause(ctx, attempt) != nil {
 			g.store.undoLater(g.dir, stem, g.req.TTL)
 			return fmt.Errorf("the reply to a grant was lost, and then: %s", err.Error())
 		}
@@ -148,17 +161,22 @@ func (g *grant) deliver(caller context.Context) (lock.Lease, error) {
 		g.store.undoLater(g.dir, g.holding.node.id, g.req.TTL)
 		return lock.Lease{}, err
 	}
-	g.store.remember(*g.holding)
+	g.delivered = true
 	return lock.Lease{Name: g.req.Name, Holder: g.holding.Holder, Waited: started.Sub(g.req.Arrived)}, nil
 }
 
 // finish lets go of the session. It may be called again.
 func (g *grant) finish() {
-	if g.holding != nil {
-		g.session.Detach()
-	} else {
+	switch {
+	case g.session == nil:
+	case g.holding == nil:
 		g.session.Discard()
+	case !g.delivered:
+		g.session.Detach()
+	case !g.store.keep(g.req.Name, *g.holding, g.session):
+		g.store.remember(*g.holding)
 	}
+	g.session = nil
 }
 
 // undoLater removes a holder that nobody was told of, if there is one. That
@@ -172,7 +190,7 @@ func (s *Store) undoLater(dir, stem string, ttl time.Duration) {
 		if err == nil {
 			// A repeat on another replica may have adopted the holder and been
 			// answered 200. Adopting writes the node, so version 0 is ours alone.
-			err = s.remove(ctx, dir, n.asHolder(), 0, false)
+			err = s.remove(ctx, s.conn, dir, n.asHolder(), 0, false)
 		}
 		if errors.Is(err, wire.ErrNoNode) || errors.Is(err, wire.ErrBadVersion) {
 			return nil

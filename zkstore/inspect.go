@@ -25,6 +25,14 @@ const freeVersion = "0"
 // Inspect returns the lock as it stood at some moment during the call.
 // Concurrent callers share the result, and must not change it.
 func (s *Store) Inspect(ctx context.Context, name lock.Name) (lock.State, error) {
+	if err := s.admit(ctx, &s.reads, false); err != nil {
+		return lock.State{}, err
+	}
+	defer s.reads.leave()
+	return s.snapshot(ctx, name)
+}
+
+func (s *Store) snapshot(ctx context.Context, name lock.Name) (lock.State, error) {
 	return s.snapshots.Do(ctx, name, func() (lock.State, error) {
 		ctx, cancel := s.step()
 		defer cancel()

@@ -17,6 +17,10 @@ const maxPageNodes = 2000
 // List returns a page of the locks that are held or awaited, in name order.
 // Each entry is current, but they are not read at one moment.
 func (s *Store) List(ctx context.Context, query lock.Query) (lock.Page, error) {
+	if err := s.admit(ctx, &s.lists, false); err != nil {
+		return lock.Page{}, err
+	}
+	defer s.lists.leave()
 	if err := s.barrier(ctx); err != nil {
 		return lock.Page{}, err
 	}
@@ -52,14 +56,18 @@ func (s *Store) List(ctx context.Context, query lock.Query) (lock.Page, error) {
 func (s *Store) matchingNames(ctx context.Context, query lock.Query) ([]lock.Name, error) {
 	var matches [bucketCount][]lock.Name
 	err := inParallel(bucketCount, func(i int) error {
-		segments, _, err := s.conn.Children(ctx, s.tree.buckets[i])
-		for _, segment := range segments {
+		// A watch keeps its listing, so only the buckets that changed are read again.
+		bucket, err := s.conn.Watch(ctx, s.tree.buckets[i])
+		if err != nil {
+			return err
+		}
+		for _, segment := range bucket.Children {
 			name, ok := unescapeName(segment)
 			if ok && name > query.After && strings.HasPrefix(string(name), query.Prefix) {
 				matches[i] = append(matches[i], name)
 			}
 		}
-		return err
+		return nil
 	})
 	names := slices.Concat(matches[:]...)
 	slices.Sort(names)

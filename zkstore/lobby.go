@@ -81,6 +81,12 @@ func (s *seat) free() {
 	}
 }
 
+func (l *lobby) occupied() int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.seats
+}
+
 // close ends every session, and so every place in a queue.
 func (l *lobby) close() {
 	l.mu.Lock()

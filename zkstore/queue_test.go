@@ -67,11 +67,7 @@ func TestThoseWhoLeaveLeakNothing(t *testing.T) {
 	for range 200 {
 		watchers.Go(func() { _, _ = s.Watch(ctx, "held", state.Version, time.Now().Add(long)) })
 	}
-	seats := func() int {
-		s.lobby.mu.Lock()
-		defer s.lobby.mu.Unlock()
-		return s.lobby.seats
-	}
+	seats := s.lobby.occupied
 	eventually(t, func() bool { return seats() == 200 && counter(t, "zk_watch_count", zk...) > 0 })
 	require.Equal(t, 1, counter(t, "zk_watch_count", zk...))
 

@@ -12,6 +12,10 @@ import (
 
 // Renew restarts the lease of the holder that has the token.
 func (s *Store) Renew(ctx context.Context, req lock.Renewal) (lock.Lease, error) {
+	if err := s.admit(ctx, &s.upkeep, false); err != nil {
+		return lock.Lease{}, err
+	}
+	defer s.upkeep.leave()
 	// Attaching extends a session, so every check comes before it.
 	h, _, err := s.findHolder(ctx, req.Name, req.Token)
 	if err != nil {
@@ -30,9 +34,15 @@ func (s *Store) Renew(ctx context.Context, req lock.Renewal) (lock.Lease, error)
 
 // restart touches a holder's session and writes its node. It returns
 // wire.ErrNoNode only if the holder is certainly gone.
-func (s *Store) restart(ctx context.Context, name lock.Name, h holding) (lock.Lease, error) {
-	lease := s.leases.Resume(h.creds)
-	defer lease.Detach()
+func (s *Store) restart(ctx context.Context, name lock.Name, h holding) (_ lock.Lease, err error) {
+	var lease *session.Session
+	if entry := s.keeper.checkOut(h.Token); entry != nil {
+		lease = entry.session
+		defer func() { s.keeper.checkIn(entry, errors.Is(err, wire.ErrNoNode)) }()
+	} else {
+		lease = s.leases.Resume(h.creds)
+		defer lease.Detach()
+	}
 	for attempt := 0; ; attempt++ {
 		commit, err := lease.Write(ctx, func(session.Credentials) []wire.Op {
 			return []wire.Op{wire.SetData(h.path(), h.data)}
@@ -45,7 +55,7 @@ func (s *Store) restart(ctx context.Context, name lock.Name, h holding) (lock.Le
 			if err := s.stillThere(ctx, h); err != nil {
 				return lock.Lease{}, err
 			}
-		case !errors.Is(err, session.ErrLost): // renewals that race disconnect each other
+		case !errors.Is(err, wire.ErrLost): // renewals that race disconnect each other
 			return lock.Lease{}, err
 		}
 		if stop := pause(ctx, attempt); stop != nil {

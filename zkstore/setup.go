@@ -49,6 +49,9 @@ func (s *Store) ensureTree(ctx context.Context) error {
 		ctx, cancel := s.step()
 		defer cancel()
 		err := s.setUp(ctx)
+		if errors.Is(err, wire.ErrNoAuth) {
+			err = fmt.Errorf("%w; give the --zk-auth-file that the tree was made with", err)
+		}
 		s.treeReady.Store(err == nil)
 		return struct{}{}, err
 	})
@@ -67,7 +70,7 @@ func (s *Store) setUp(ctx context.Context) error {
 	for i := 1; i < len(root); i++ {
 		if root[i] == '/' {
 			// Ancestors may be shared with others, so they stay open.
-			if err := s.createMissing(ctx, wire.Anyone, root[:i]); err != nil {
+			if err := s.createMissing(ctx, wire.Anyone, root[:i]); err != nil && !errors.Is(err, wire.ErrNoAuth) {
 				return err
 			}
 		}
@@ -81,7 +84,12 @@ func (s *Store) setUp(ctx context.Context) error {
 	if err := s.createMissing(ctx, s.acl, s.tree.locks); err != nil {
 		return err
 	}
-	return s.createBuckets(ctx)
+	if err := s.createBuckets(ctx); err != nil || s.acl == wire.Anyone {
+		return err
+	}
+	// The tree may date from before authentication was turned on.
+	paths := append([]string{root, s.tree.locks}, s.tree.buckets[:]...)
+	return inParallel(len(paths), func(i int) error { return s.conn.Protect(ctx, paths[i], s.acl) })
 }
 
 func (s *Store) createMissing(ctx context.Context, acl wire.ACL, path string) error {

@@ -12,6 +12,7 @@ package zkstore
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -41,6 +42,10 @@ type Config struct {
 	SessionTimeout time.Duration // of the replica's own sessions
 	MaxWaiters     int           // waiting PUTs and blocking GETs together
 	Timeout        time.Duration // for one step that no request's deadline bounds
+	Reuse          bool          // lease sessions and their connections serve more than one grant
+	MinToken       int64         // no token at or below it is granted
+	TLS            *tls.Config   // nil for plain TCP
+	Digest         string        // user:password, or "" to leave the tree open
 	Log            zerolog.Logger
 }
 
@@ -55,6 +60,9 @@ func (c Config) Validate() error {
 	if c.MaxConns < minConns {
 		return fmt.Errorf("--zk-max-conns is %d; give at least %d", c.MaxConns, minConns)
 	}
+	if c.MinToken < 0 {
+		return fmt.Errorf("--min-token is %d; give the highest token that may have been issued", c.MinToken)
+	}
 	if c.MaxWaiters < 1 {
 		return fmt.Errorf("--max-waiters is %d; give at least 1", c.MaxWaiters)
 	}
@@ -66,12 +74,19 @@ func (c Config) Validate() error {
 
 // Store is safe for concurrent use.
 type Store struct {
-	cfg    Config
-	log    zerolog.Logger
-	tree   tree
-	acl    wire.ACL
-	conn   *replica.Conn
-	leases *session.Manager
+	cfg     Config
+	log     zerolog.Logger
+	tree    tree
+	acl     wire.ACL
+	conn    *replica.Conn
+	leases  *session.Manager
+	servers *hosts.Set
+	keeper  keeper
+	floor   floor
+	probes  batch.Group[struct{}, struct{}]
+
+	acquires, upkeep, reads, lists gate // upkeep is renewals and releases
+	shed                           atomic.Uint64
 
 	treeReady   atomic.Bool
 	setUps      batch.Group[struct{}, struct{}]
@@ -98,26 +113,56 @@ func Open(cfg Config) (*Store, error) {
 		return nil, err
 	}
 	addrs, _ := hosts.ParseAddrs(cfg.Servers)
-	servers := hosts.New(addrs, cfg.MaxConns, cfg.Log)
+	servers := hosts.New(addrs, cfg.MaxConns, cfg.TLS, cfg.Log)
 	hints, err := lru.New[lock.Token, node](maxHints)
 	if err != nil {
 		return nil, err
 	}
-	connect := func() (*replica.Conn, error) { return replica.Open(servers, cfg.SessionTimeout, cfg.Log) }
+	connect := func() (*replica.Conn, error) { return replica.Open(servers, cfg.SessionTimeout, cfg.Digest, cfg.Log) }
 	conn, err := connect()
 	if err != nil {
 		return nil, err
 	}
 	s := &Store{
 		cfg: cfg, log: cfg.Log, tree: newTree(cfg.Root), acl: wire.Anyone,
-		conn: conn, leases: session.NewManager(servers), hints: hints, lines: lines{byDir: map[string]*line{}},
+		conn: conn, servers: servers, hints: hints, lines: lines{byDir: map[string]*line{}},
 		// Even if they all end up on one server, half of its budget stays for leases.
-		lobby: &lobby{maxSeats: cfg.MaxWaiters, maxRooms: cfg.MaxConns / 2, open: connect, rooms: []*room{{conn: conn}}},
+		lobby:  &lobby{maxSeats: cfg.MaxWaiters, maxRooms: cfg.MaxConns / 2, open: connect, rooms: []*room{{conn: conn}}},
+		keeper: keeper{byToken: map[lock.Token]*kept{}},
+		floor:  floor{highest: cfg.MinToken, proven: cfg.MinToken == 0},
+
+		// Acquisitions get at most half of the connections, and give way first.
+		acquires: gate{free: min(128, cfg.MaxConns*len(addrs)/2), maxDelay: 250 * time.Millisecond, maxQueue: cfg.MaxWaiters + 4096},
+		reads:    gate{free: 128, maxDelay: 250 * time.Millisecond, maxQueue: 4096},
+		lists:    gate{free: 4, maxDelay: 250 * time.Millisecond, maxQueue: shortQueue},
+		upkeep:   gate{free: 256, maxDelay: 2 * time.Second, maxQueue: 32768},
+	}
+	if cfg.Digest != "" {
+		s.acl = wire.Creator
 	}
 	s.life, s.end = context.WithCancelCause(context.Background())
 	s.open, s.drain = context.WithCancel(s.life)
+	s.leases = session.NewManager(s.life, servers, session.Config{Reuse: cfg.Reuse, Digest: cfg.Digest, Log: cfg.Log})
 	go s.setUpEagerly()
+	go every(s.life, time.Second, func() {
+		s.leases.Sweep()
+		s.keeper.sweep(s.leases.Cramped())
+	})
+	go every(s.life, time.Second, s.patrolFloor)
 	return s, nil
+}
+
+func every(life context.Context, interval time.Duration, do func()) {
+	tick := time.NewTicker(interval)
+	defer tick.Stop()
+	for {
+		select {
+		case <-tick.C:
+			do()
+		case <-life.Done():
+			return
+		}
+	}
 }
 
 // Close releases no lock: leases belong to their holders.
@@ -125,6 +170,8 @@ func (s *Store) Close() {
 	s.closed.Do(func() {
 		s.chores.wait(time.Second)
 		s.end(nil)
+		s.leases.Close()
+		s.keeper.sweep(true)
 		s.lobby.close()
 	})
 }
@@ -135,8 +182,13 @@ func (s *Store) Failed() <-chan struct{} { return s.life.Done() }
 // Err is the reason for Failed.
 func (s *Store) Err() error { return context.Cause(s.life) }
 
-// Ready succeeds if a quorum stores a write now.
-func (s *Store) Ready(ctx context.Context) error { return s.barrier(ctx) }
+// Ready succeeds if a quorum stores a write now, and locks may be granted.
+func (s *Store) Ready(ctx context.Context) error {
+	if err := s.checkFloor(ctx); err != nil {
+		return err
+	}
+	return s.barrier(ctx)
+}
 
 // barrier makes later reads on s.conn reflect every write that was answered,
 // anywhere, before barrier was called.

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"example.com/zklock/internal/lock"
-	"example.com/zklock/zkstore/internal/replica"
 	"example.com/zklock/zkstore/internal/wire"
 )
 
@@ -47,6 +46,10 @@ func (s *Store) newWaiter(req lock.Request) (*waiter, error) {
 
 // join creates the waiter's node.
 func (w *waiter) join(caller context.Context) error {
+	if err := w.store.admit(caller, &w.store.acquires, w.req.Wait > 0); err != nil {
+		return err
+	}
+	defer w.store.acquires.leave()
 	ctx, cancel := w.store.uninterrupted(caller)
 	defer cancel()
 	conn := w.seat.room.conn
@@ -58,7 +61,7 @@ func (w *waiter) join(caller context.Context) error {
 	case err == nil:
 		w.sent = sent
 		w.node, err = parseNode(path.Base(created))
-	case errors.Is(err, replica.ErrLost):
+	case errors.Is(err, wire.ErrLost):
 		w.sent = sent
 		err = w.locate(ctx)
 	}
@@ -129,7 +132,7 @@ func (w *waiter) removeNode() error {
 		err = w.locate(ctx)
 	}
 	if err == nil {
-		err = s.remove(ctx, dir, w.node, wire.AnyVersion, true)
+		err = s.remove(ctx, s.conn, dir, w.node, wire.AnyVersion, true)
 	}
 	switch {
 	case err == nil:

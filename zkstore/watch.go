@@ -26,7 +26,7 @@ func (s *Store) Watch(caller context.Context, name lock.Name, after string, unti
 
 	dir := s.tree.dir(name)
 	for {
-		state, err := s.Inspect(caller, name)
+		state, err := s.snapshot(caller, name)
 		if err != nil || state.Version != after || !time.Now().Before(until) {
 			return state, err
 		}

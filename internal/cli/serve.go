@@ -20,6 +20,8 @@ type replicaFlags struct {
 	ZKSessionTimeout time.Duration `name:"zk-session-timeout" default:"5s" help:"Timeout of the replica's own ZooKeeper sessions."`
 	RequestTimeout   time.Duration `default:"5s" help:"Time within which any request is answered, its wait aside."`
 	MaxWaiters       int           `default:"20000" help:"Most requests that may wait on this replica at once. More get 429."`
+	Reuse            bool          `default:"true" negatable:"" help:"Let a lease's ZooKeeper session and connection serve later grants."`
+	MinToken         int64         `placeholder:"TOKEN" help:"Grant nothing while the ensemble is at or below this token, as after a wipe."`
 	LogLevel         string        `default:"info" enum:"debug,info,warn,error" help:"One of ${enum}."`
 	LogFormat        string        `default:"auto" enum:"auto,json,text" help:"One of ${enum}; auto is text on a terminal and JSON elsewhere."`
 }
@@ -32,7 +34,8 @@ func (f *replicaFlags) config(app *App) (server.Config, error) {
 	return server.Config{
 		Listen: f.Listen, Timeout: f.RequestTimeout, Spec: app.Spec, Version: app.version(), Log: log,
 		Store: zkstore.Config{
-			Root: f.ZKRoot, SessionTimeout: f.ZKSessionTimeout, MaxWaiters: f.MaxWaiters, Timeout: f.RequestTimeout, Log: log,
+			Root: f.ZKRoot, SessionTimeout: f.ZKSessionTimeout, MaxWaiters: f.MaxWaiters, Timeout: f.RequestTimeout,
+			Reuse: f.Reuse, MinToken: f.MinToken, Log: log,
 		},
 	}, nil
 }
@@ -54,6 +57,7 @@ func isTerminal(out io.Writer) bool {
 type serveCmd struct {
 	ZK         []string `name:"zk" required:"" placeholder:"HOST:PORT" help:"ZooKeeper servers, separated by commas."`
 	ZKMaxConns int      `name:"zk-max-conns" default:"50" help:"Most connections to each server. Keep the sum over replicas at one address below maxClientCnxns."`
+	zkSecurityFlags
 	replicaFlags
 }
 
@@ -63,6 +67,9 @@ func (c *serveCmd) Run(ctx context.Context, app *App) error {
 		return err
 	}
 	cfg.Store.Servers, cfg.Store.MaxConns = c.ZK, c.ZKMaxConns
+	if err := c.secure(&cfg.Store); err != nil {
+		return usageError("%w", err)
+	}
 	if err := cfg.Store.Validate(); err != nil {
 		return usageError("%w", err)
 	}

@@ -7,6 +7,7 @@ package hosts
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -41,6 +42,7 @@ type Host struct {
 	Addr string
 
 	log      zerolog.Logger
+	tls      *tls.Config   // nil for plain TCP
 	slots    chan struct{} // one element for each open connection
 	resolver resolver
 
@@ -54,12 +56,13 @@ type Host struct {
 }
 
 // New makes a Set that opens at most maxConns connections to each address.
-func New(addrs []string, maxConns int, log zerolog.Logger) *Set {
+func New(addrs []string, maxConns int, secure *tls.Config, log zerolog.Logger) *Set {
 	s := &Set{}
 	s.turn.Store(rand.Uint32())
 	for _, addr := range addrs {
 		s.hosts = append(s.hosts, &Host{
 			Addr:  addr,
+			tls:   tlsFor(addr, secure),
 			log:   log.With().Str("server", addr).Logger(),
 			slots: make(chan struct{}, maxConns),
 		})
@@ -86,16 +89,26 @@ func (l *Link) Close() error {
 
 // CloseWrite tells the server that we are done, and leaves its reply readable.
 func (l *Link) CloseWrite() error {
-	if conn, ok := l.Conn.(interface{ CloseWrite() error }); ok {
-		return conn.CloseWrite()
+	conn := l.Conn
+	if secure, ok := conn.(*tls.Conn); ok {
+		conn = secure.NetConn()
+	}
+	if tcp, ok := conn.(*net.TCPConn); ok {
+		return tcp.CloseWrite()
 	}
 	return l.Close()
 }
 
-// Dial connects to some server outside avoid, trying until ctx ends.
-func (s *Set) Dial(ctx context.Context, avoid ...*Host) (*Link, error) {
+// Choice narrows the servers that Dial takes in turn.
+type Choice struct {
+	Prefer *Host
+	Avoid  []*Host
+}
+
+// Dial connects to some server, trying until ctx ends.
+func (s *Set) Dial(ctx context.Context, choice Choice) (*Link, error) {
 	for ctx.Err() == nil {
-		host := s.reserve(ctx, avoid)
+		host := s.reserve(ctx, choice)
 		if host == nil {
 			continue
 		}
@@ -113,13 +126,16 @@ func (s *Set) Dial(ctx context.Context, avoid ...*Host) (*Link, error) {
 
 // reserve takes a slot on a usable server. It returns nil after a short wait
 // if there is none.
-func (s *Set) reserve(ctx context.Context, avoid []*Host) *Host {
-	desperate := !slices.ContainsFunc(s.hosts, (*Host).trusted)
+func (s *Set) reserve(ctx context.Context, choice Choice) *Host {
+	desperate := !slices.ContainsFunc(s.hosts, (*Host).Trusted)
 	var full *Host
 	first := s.turn.Add(1)
+	if i := slices.Index(s.hosts, choice.Prefer); i >= 0 {
+		first = uint32(i)
+	}
 	for i := range uint32(len(s.hosts)) {
 		host := s.hosts[(first+i)%uint32(len(s.hosts))]
-		if slices.Contains(avoid, host) || !host.usable(desperate) {
+		if slices.Contains(choice.Avoid, host) || !host.usable(desperate) {
 			continue
 		}
 		select {
@@ -156,7 +172,18 @@ func (s *Set) Explain(err error) error {
 	return err
 }
 
-func (h *Host) trusted() bool {
+// Conns returns how many connections to h are open, and how many may be.
+func (h *Host) Conns() (open, budget int) { return len(h.slots), cap(h.slots) }
+
+// Stalled reports whether h is out of use for not answering.
+func (h *Host) Stalled() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.suspect && errors.Is(h.cause, ErrStalled)
+}
+
+// Trusted reports whether h is in use.
+func (h *Host) Trusted() bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return !h.suspect

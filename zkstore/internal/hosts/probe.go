@@ -76,16 +76,36 @@ func (h *Host) srvr(timeout time.Duration) (string, error) {
 	return string(report), nil
 }
 
-// Silent reports whether h ignores a probe that another server answers. The
-// comparison keeps an overloaded replica, or a slow network, from condemning
-// servers that are merely late.
-func (s *Set) Silent(h *Host) bool {
+func (s *Set) probeAll() map[*Host]*probe {
 	probes := make(map[*Host]*probe, len(s.hosts))
 	for _, host := range s.hosts {
 		host.mu.Lock()
 		probes[host] = host.startProbe()
 		host.mu.Unlock()
 	}
+	return probes
+}
+
+// Leader returns an address whose server claims to lead, or nil.
+func (s *Set) Leader(ctx context.Context) *Host {
+	for host, p := range s.probeAll() {
+		select {
+		case <-p.done:
+			if strings.Contains(p.report, "Mode: leader") || strings.Contains(p.report, "Mode: standalone") {
+				return host
+			}
+		case <-time.After(probeTimeout):
+		case <-ctx.Done():
+		}
+	}
+	return nil
+}
+
+// Silent reports whether h ignores a probe that another server answers. The
+// comparison keeps an overloaded replica, or a slow network, from condemning
+// servers that are merely late.
+func (s *Set) Silent(h *Host) bool {
+	probes := s.probeAll()
 	select {
 	case <-probes[h].done:
 		if probes[h].alive {

@@ -2,6 +2,7 @@ package hosts
 
 import (
 	"context"
+	"crypto/tls"
 	"fmt"
 	"net"
 	"strconv"
@@ -115,8 +116,31 @@ func (h *Host) dial(ctx context.Context) (net.Conn, error) {
 		var conn net.Conn
 		conn, err = dialer.DialContext(ctx, "tcp", net.JoinHostPort(ips[(first+i)%len(ips)], port))
 		if err == nil {
-			return conn, nil
+			return h.secure(ctx, conn)
 		}
 	}
 	return nil, err
+}
+
+// tlsFor checks a server's certificate against the name that the operator gave.
+func tlsFor(addr string, base *tls.Config) *tls.Config {
+	if base == nil {
+		return nil
+	}
+	config := base.Clone()
+	config.ServerName, _, _ = net.SplitHostPort(addr)
+	config.ClientSessionCache = tls.NewLRUClientSessionCache(1)
+	return config
+}
+
+func (h *Host) secure(ctx context.Context, conn net.Conn) (net.Conn, error) {
+	if h.tls == nil {
+		return conn, nil
+	}
+	secured := tls.Client(conn, h.tls)
+	if err := secured.HandshakeContext(ctx); err != nil {
+		_ = conn.Close()
+		return nil, fmt.Errorf("TLS handshake: %w", err)
+	}
+	return secured, nil
 }

@@ -2,6 +2,7 @@ package replica
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/go-zookeeper/zk"
@@ -66,7 +67,7 @@ func (c *Conn) CreateAll(ctx context.Context, acl wire.ACL, nodes ...Node) error
 
 // CreateSequential makes one attempt to create an ephemeral sequential node, and
 // returns its path. The request can sit inside go-zookeeper for longer than ctx
-// lasts; after ErrLost, sent is closed once it no longer does.
+// lasts; after wire.ErrLost, sent is closed once it no longer does.
 func (c *Conn) CreateSequential(ctx context.Context, prefix string, data []byte, acl wire.ACL) (path string, sent <-chan struct{}, err error) {
 	if err := c.admit(ctx); err != nil {
 		return "", nil, err
@@ -93,6 +94,18 @@ func (c *Conn) Delete(ctx context.Context, path string, version int32, parents .
 		ops = append(ops, &zk.DeleteRequest{Path: parent, Version: wire.AnyVersion})
 	}
 	_, err := call(ctx, c, func() ([]zk.MultiResponse, error) { return c.zk.Multi(ops...) })
+	return err
+}
+
+// Protect gives a node the ACL if anyone may use it now.
+func (c *Conn) Protect(ctx context.Context, path string, acl wire.ACL) error {
+	_, err := repeat(ctx, c, func() (*zk.Stat, error) {
+		present, _, err := c.zk.GetACL(path)
+		if err != nil || !slices.ContainsFunc(present, func(a zk.ACL) bool { return a.Scheme == wire.Anyone.Scheme }) {
+			return nil, err
+		}
+		return c.zk.SetACL(path, libraryACL(acl), wire.AnyVersion)
+	})
 	return err
 }
 

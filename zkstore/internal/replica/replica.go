@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-zookeeper/zk"
@@ -27,15 +28,14 @@ const (
 	sendBufferBytes = 256 << 10
 )
 
-// ErrLost marks a write that got no reply: it may have been applied, or may be yet.
-var ErrLost = errors.New("no reply from ZooKeeper")
-
 // Conn is one replica session, replaced by a new one if it expires.
 type Conn struct {
 	zk      *zk.Conn
 	servers *hosts.Set
 	log     zerolog.Logger
 	calls   chan struct{} // one element for each call inside go-zookeeper
+	known   chan struct{} // closed once the library has our credentials, if we have any
+	seen    atomic.Int64  // the zxid named in the latest handshake
 	life    context.Context
 	end     context.CancelFunc
 
@@ -47,11 +47,12 @@ type Conn struct {
 	watches map[string]*Watch // by path, until they fire
 }
 
-// Open starts connecting, and keeps at it until Close.
-func Open(servers *hosts.Set, timeout time.Duration, log zerolog.Logger) (*Conn, error) {
+// Open starts connecting, and keeps at it until Close. digest is user:password,
+// or "" not to authenticate.
+func Open(servers *hosts.Set, timeout time.Duration, digest string, log zerolog.Logger) (*Conn, error) {
 	c := &Conn{
 		servers: servers, log: log, calls: make(chan struct{}, maxCalls),
-		up: make(chan struct{}), expiry: make(chan struct{}), watches: map[string]*Watch{},
+		known: make(chan struct{}), up: make(chan struct{}), expiry: make(chan struct{}), watches: map[string]*Watch{},
 	}
 	c.life, c.end = context.WithCancel(context.Background())
 	var err error
@@ -63,8 +64,21 @@ func Open(servers *hosts.Set, timeout time.Duration, log zerolog.Logger) (*Conn,
 		return nil, err
 	}
 	go c.watchdog()
+	go c.authenticate(digest)
 	return c, nil
 }
+
+// authenticate succeeds once. After that the library sends the credentials
+// first on every connection.
+func (c *Conn) authenticate(digest string) {
+	for digest != "" && c.life.Err() == nil && c.zk.AddAuth("digest", []byte(digest)) != nil {
+		time.Sleep(watchdogInterval)
+	}
+	close(c.known)
+}
+
+// SeenZxid is the last zxid that the session had seen when it last reconnected.
+func (c *Conn) SeenZxid() int64 { return c.seen.Load() }
 
 // Close ends the session.
 func (c *Conn) Close() {
@@ -113,7 +127,7 @@ func (c *Conn) onEvent(event zk.Event) {
 }
 
 // call runs f, which uses go-zookeeper, and stops waiting for it when ctx ends.
-// It returns ErrLost if f began and no reply came.
+// It returns wire.ErrLost if f began and no reply came.
 func call[T any](ctx context.Context, c *Conn, f func() (T, error)) (T, error) {
 	if err := c.admit(ctx); err != nil {
 		var none T
@@ -139,7 +153,7 @@ func run[T any](ctx context.Context, c *Conn, f func() (T, error)) (T, error) {
 	case r := <-done:
 		return r.value, translate(r.err)
 	case <-ctx.Done():
-		return none, fmt.Errorf("%w: %w", ErrLost, ctx.Err())
+		return none, fmt.Errorf("%w: %w", wire.ErrLost, ctx.Err())
 	}
 }
 
@@ -149,10 +163,12 @@ func (c *Conn) admit(ctx context.Context) error {
 	c.mu.Lock()
 	up := c.up
 	c.mu.Unlock()
-	select {
-	case <-up:
-	case <-c.life.Done():
-	case <-ctx.Done():
+	for _, ready := range [...]chan struct{}{up, c.known} {
+		select {
+		case <-ready:
+		case <-c.life.Done():
+		case <-ctx.Done():
+		}
 	}
 	if err := errors.Join(ctx.Err(), c.life.Err()); err != nil {
 		return c.servers.Explain(err)
@@ -169,7 +185,7 @@ func (c *Conn) admit(ctx context.Context) error {
 func repeat[T any](ctx context.Context, c *Conn, f func() (T, error)) (T, error) {
 	for {
 		value, err := call(ctx, c, f)
-		if !errors.Is(err, ErrLost) || ctx.Err() != nil {
+		if !errors.Is(err, wire.ErrLost) || ctx.Err() != nil {
 			return value, err
 		}
 		time.Sleep(5 * time.Millisecond) // for the library to notice that it is disconnected
@@ -193,7 +209,7 @@ func translate(err error) error {
 			return ours
 		}
 	}
-	return fmt.Errorf("%w: %s", ErrLost, err.Error())
+	return fmt.Errorf("%w: %s", wire.ErrLost, err.Error())
 }
 
 type libraryLog struct{ log zerolog.Logger }

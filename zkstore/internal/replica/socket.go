@@ -39,14 +39,18 @@ type socket struct {
 	owed    atomic.Int64 // since when, counted from opened; 0 if nothing is owed
 	greeted bool         // the handshake was answered; guarded by Conn.mu
 
-	restoring atomic.Bool // go-zookeeper has yet to ask for its watches back
+	seen      *atomic.Int64 // receives the handshake's zxid; nil after that
+	restoring atomic.Bool   // go-zookeeper has yet to ask for its watches back
 }
 
 func (s *socket) expect() { s.owed.CompareAndSwap(0, int64(time.Since(s.opened))+1) }
 
 func (s *socket) Write(p []byte) (int, error) {
 	s.expect()
-	if len(p) >= 12 && binary.BigEndian.Uint32(p[8:]) == opSetWatches {
+	if s.seen != nil && len(p) >= 16 {
+		s.seen.Store(int64(binary.BigEndian.Uint64(p[8:])))
+		s.seen = nil
+	} else if len(p) >= 12 && binary.BigEndian.Uint32(p[8:]) == opSetWatches {
 		s.restoring.Store(false)
 	}
 	return s.Link.Write(p)
@@ -84,7 +88,7 @@ func (c *Conn) dial(string, string, time.Duration) (net.Conn, error) {
 			previous.Host.Failed(errors.New("the server refused the handshake"))
 		}
 	}
-	link, err := c.servers.Dial(c.life)
+	link, err := c.servers.Dial(c.life, hosts.Choice{})
 	if err != nil {
 		return nil, err
 	}
@@ -94,7 +98,7 @@ func (c *Conn) dial(string, string, time.Duration) (net.Conn, error) {
 		_ = link.Close()
 		return nil, err
 	}
-	c.socket = &socket{Link: link, opened: time.Now()}
+	c.socket = &socket{Link: link, opened: time.Now(), seen: &c.seen}
 	return c.socket, nil
 }
 

@@ -2,8 +2,11 @@ package session
 
 import (
 	"bufio"
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"example.com/zklock/zkstore/internal/hosts"
@@ -13,6 +16,11 @@ import (
 // readBufferBytes holds a typical reply, so that one read call fetches it.
 const readBufferBytes = 512
 
+// watchXid is above the xids of the requests that somebody waits for.
+const watchXid = 1<<30 + 1
+
+var errHungUp = errors.New("the server hung up")
+
 // conn is a connection that carries one request at a time, and never a ping.
 type conn struct {
 	servers *hosts.Set
@@ -20,6 +28,16 @@ type conn struct {
 	xid     int32
 	frames  chan []byte // closed, after err is set, when the connection ends
 	err     error
+	ended   atomic.Bool
+
+	term  *term // set if it is known to end at the leader of that term
+	watch atomic.Pointer[watch]
+}
+
+// watch is a node whose deletion somebody wants to hear of.
+type watch struct {
+	path string
+	gone func()
 }
 
 func newConn(servers *hosts.Set, link *hosts.Link) *conn {
@@ -33,12 +51,16 @@ func newConn(servers *hosts.Set, link *hosts.Link) *conn {
 func (c *conn) read() {
 	defer close(c.frames)
 	defer c.link.Close()
+	defer c.ended.Store(true)
 	in := bufio.NewReaderSize(c.link, readBufferBytes)
-	for {
+	for greeted := false; ; greeted = true {
 		frame, err := wire.ReadFrame(in)
 		if err != nil {
 			c.err = err
 			return
+		}
+		if greeted && c.notify(frame) {
+			continue
 		}
 		select {
 		case c.frames <- frame:
@@ -49,28 +71,44 @@ func (c *conn) read() {
 	}
 }
 
+// notify handles a frame that is about the watch, and reports whether it was one.
+// Frames come in order, so news of one holder precedes the grant of the next.
+func (c *conn) notify(frame []byte) bool {
+	reply, err := wire.ParseReply(frame)
+	if err != nil || reply.Xid != watchXid && reply.Xid != wire.EventXid {
+		return false
+	}
+	if w := c.watch.Load(); w != nil {
+		if reply.Xid == watchXid && errors.Is(reply.Err(), wire.ErrNoNode) || reply.Xid == wire.EventXid && reply.DeletedPath() == w.path {
+			w.gone()
+		}
+	}
+	return true
+}
+
 // exchange sends a frame and returns the next one. After an error the request
 // may yet take effect, and the connection must not be used again.
 func (c *conn) exchange(ctx context.Context, request []byte, patience time.Duration) ([]byte, error) {
 	sent := time.Now()
 	_ = c.link.SetWriteDeadline(sent.Add(patience))
 	if _, err := c.link.Write(request); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%w: %w", errHungUp, err)
 	}
 	suspicion := time.NewTimer(hosts.Suspicion)
 	defer suspicion.Stop()
-	silent := make(chan bool, 1)
+	var silent chan bool
 	for {
 		select {
 		case frame, open := <-c.frames:
 			if !open {
-				return nil, fmt.Errorf("the server hung up: %w", c.err)
+				return nil, fmt.Errorf("%w: %w", errHungUp, c.err)
 			}
 			return frame, nil
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		case <-suspicion.C:
-			go func() { silent <- c.servers.Silent(c.link.Host) }()
+			silent = make(chan bool, 1)
+			go func(verdict chan<- bool) { verdict <- c.servers.Silent(c.link.Host) }(silent)
 		case isSilent := <-silent:
 			if len(c.frames) == 0 && (isSilent || time.Since(sent) >= patience) {
 				c.link.Host.Failed(hosts.ErrStalled)
@@ -84,13 +122,22 @@ func (c *conn) exchange(ctx context.Context, request []byte, patience time.Durat
 // call sends the request that build makes, and returns its reply.
 func (c *conn) call(ctx context.Context, build func(xid int32) []byte) (wire.Reply, error) {
 	c.xid = c.xid%(1<<30) + 1
-	frame, err := c.exchange(ctx, build(c.xid), hosts.Patience)
+	return c.ask(ctx, c.xid, build(c.xid))
+}
+
+func (c *conn) authenticate(ctx context.Context, scheme, secret string) error {
+	reply, err := c.ask(ctx, wire.AuthXid, wire.Auth(scheme, secret))
+	return cmp.Or(err, reply.Err())
+}
+
+func (c *conn) ask(ctx context.Context, xid int32, request []byte) (wire.Reply, error) {
+	frame, err := c.exchange(ctx, request, hosts.Patience)
 	if err != nil {
 		return wire.Reply{}, err
 	}
 	reply, err := wire.ParseReply(frame)
-	if err == nil && reply.Xid != c.xid {
-		err = fmt.Errorf("%w: a reply to request %d, not %d", wire.ErrMalformed, reply.Xid, c.xid)
+	if err == nil && reply.Xid != xid {
+		err = fmt.Errorf("%w: a reply to request %d, not %d", wire.ErrMalformed, reply.Xid, xid)
 	}
 	return reply, err
 }

@@ -1,9 +1,14 @@
 package wire
 
 import (
+	"errors"
 	"fmt"
 	"time"
 )
+
+// ErrLost marks a request that got no usable reply. If it was a write it may
+// have been applied, or may be applied yet.
+var ErrLost = errors.New("no reply from ZooKeeper")
 
 // Code is an error that ZooKeeper reported.
 type Code int32
@@ -140,6 +145,16 @@ func (r Reply) Children() ([]string, Stat, error) {
 	}
 	stat := d.stat()
 	return names, stat, d.err
+}
+
+// DeletedPath decodes a frame with EventXid. It is "" unless a node was deleted.
+func (r Reply) DeletedPath() string {
+	const nodeDeleted = 2
+	d := decoder{rest: r.body}
+	if kind, _, path := d.int32(), d.int32(), d.string(); kind == nodeDeleted {
+		return path
+	}
+	return ""
 }
 
 // Result is the outcome of one step of a multi that succeeded.

@@ -12,6 +12,7 @@ const (
 	opMulti           = 14
 	opCreate2         = 15
 	opCreateContainer = 19
+	opAuth            = 100
 	opCloseSession    = -11
 	opError           = -1
 )
@@ -32,8 +33,12 @@ const AnyVersion = -1
 // ACL grants every permission on a node to one identity.
 type ACL struct{ Scheme, ID string }
 
-// Anyone is the ACL of an unprotected node.
-var Anyone = ACL{"world", "anyone"}
+var (
+	// Anyone is the ACL of an unprotected node.
+	Anyone = ACL{"world", "anyone"}
+	// Creator admits the identities that the creating connection has proved.
+	Creator = ACL{Scheme: "auth"}
+)
 
 const allPermissions = 31
 
@@ -133,6 +138,21 @@ func read(xid, code int32, path string, watch bool) []byte {
 	e := request(xid, code, 5+len(path))
 	e.string(path)
 	e.bool(watch)
+	return e.frame()
+}
+
+// The xids that ZooKeeper reserves.
+const (
+	EventXid = -1
+	AuthXid  = -4
+)
+
+// Auth adds an identity to the connection. Its reply has AuthXid.
+func Auth(scheme, secret string) []byte {
+	e := request(AuthXid, opAuth, 12+len(scheme)+len(secret))
+	e.int32(0) // type, unused
+	e.string(scheme)
+	e.string(secret)
 	return e.frame()
 }
 

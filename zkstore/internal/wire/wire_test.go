@@ -127,6 +127,7 @@ func decodeEveryWay(t *testing.T, r io.Reader) {
 	if err != nil {
 		return
 	}
+	_ = reply.DeletedPath()
 	_, _, _ = reply.Data()
 	_, _, _ = reply.Children()
 	if results, err := reply.Results(2); err == nil && len(results) != 2 {
