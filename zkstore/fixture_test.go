@@ -33,7 +33,7 @@ func startZooKeeper(t *testing.T, servers int) *ensemble.Ensemble {
 
 func openStore(t *testing.T, servers []string) *Store {
 	s, err := Open(Config{
-		Servers: servers, Root: "/zklock", MaxConns: 50, Reuse: true, MaxWaiters: 20000,
+		Servers: servers, Root: "/zklock", MaxConns: 200, Reuse: true, MaxWaiters: 20000,
 		SessionTimeout: 20 * time.Second, Timeout: 30 * time.Second, Log: zerolog.Nop(),
 	})
 	require.NoError(t, err)

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"sync/atomic"
 	"time"
 
@@ -13,11 +14,13 @@ import (
 	"example.com/zklock/zkstore/internal/wire"
 )
 
+const maxXid = 1 << 30
+
 // readBufferBytes holds a typical reply, so that one read call fetches it.
 const readBufferBytes = 512
 
 // watchXid is above the xids of the requests that somebody waits for.
-const watchXid = 1<<30 + 1
+const watchXid = maxXid + 2
 
 var errHungUp = errors.New("the server hung up")
 
@@ -41,7 +44,10 @@ type watch struct {
 }
 
 func newConn(servers *hosts.Set, link *hosts.Link) *conn {
-	c := &conn{servers: servers, link: link, frames: make(chan []byte, 1)}
+	// A server pairs a commit with a waiting request by session and xid alone,
+	// and other replicas use this session too. Counting from the same number as
+	// they do would get us the outcome of their write as that of ours.
+	c := &conn{servers: servers, link: link, xid: rand.Int32N(maxXid), frames: make(chan []byte, 1)}
 	go c.read()
 	return c
 }
@@ -121,7 +127,7 @@ func (c *conn) exchange(ctx context.Context, request []byte, patience time.Durat
 
 // call sends the request that build makes, and returns its reply.
 func (c *conn) call(ctx context.Context, build func(xid int32) []byte) (wire.Reply, error) {
-	c.xid = c.xid%(1<<30) + 1
+	c.xid = c.xid%maxXid + 1
 	return c.ask(ctx, c.xid, build(c.xid))
 }
 
