@@ -64,11 +64,18 @@ func findZooKeeper(home string) ([]string, error) {
 		"or unpack a binary release from https://zookeeper.apache.org/releases.html and set ZOOKEEPER_HOME to it")
 }
 
+// debianNetty is what TLS needs beyond that manifest.
+var debianNetty = []string{
+	"/usr/share/java/netty-codec.jar",
+	"/usr/share/java/netty-resolver.jar",
+	"/usr/share/java/netty-transport-native-unix-common.jar",
+}
+
 // jarsOf returns the class path of the installation in home, or nil.
 func jarsOf(home string) []string {
 	if home == debianHome {
 		if _, err := os.Stat(debianJar); err == nil {
-			return []string{debianJar, debianLogger}
+			return append([]string{debianJar, debianLogger}, debianNetty...)
 		}
 	}
 	var jars []string

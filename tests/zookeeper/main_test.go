@@ -1,0 +1,72 @@
+// Package zookeeper_test covers what needs a hand on the servers themselves:
+// their files, their TLS port and their ACLs.
+package zookeeper_test
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"example.com/zklock/internal/ensemble"
+	"example.com/zklock/tests/harness"
+)
+
+const root = "/zklock"
+
+// replicas only launches replicas: each test runs servers of its own.
+var replicas harness.Cluster
+
+func TestMain(m *testing.M) {
+	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Minute)
+	defer cancel()
+	backend, err := harness.NewLocal(ctx)
+	if err != nil {
+		panic(err)
+	}
+	defer backend.Close()
+	replicas.Backend = backend
+	m.Run()
+}
+
+func start(t *testing.T, config ensemble.Config) *ensemble.Ensemble {
+	var err error
+	config.Install, err = ensemble.Find("")
+	require.NoError(t, err)
+	config.Dir = t.TempDir()
+	zk, err := ensemble.Start(harness.Context(t), config)
+	require.NoError(t, err)
+	t.Cleanup(zk.Stop)
+	return zk
+}
+
+func launch(t *testing.T, servers []string, flags ...string) *harness.Replica {
+	r := replicas.Launch(t, harness.ReplicaSpec{ZooKeeper: servers, Root: root, Flags: flags})
+	harness.Must(t, r.WaitFor(harness.Context(t), "/healthz"))
+	return r
+}
+
+func acquire(name string) harness.Request {
+	return harness.Acquire(name, harness.Claim{TTL: time.Minute, Key: harness.NewKey()})
+}
+
+// awaitLog returns the replica's log once it has the text.
+func awaitLog(t *testing.T, r *harness.Replica, text string) (log string) {
+	t.Helper()
+	harness.Eventually(t, func() (err error) {
+		if log, err = r.Log(); err == nil && !strings.Contains(log, text) {
+			err = fmt.Errorf("the log does not say %q", text)
+		}
+		return err
+	})
+	return log
+}
+
+func write(t *testing.T, path, text string) string {
+	require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
+	return path
+}
