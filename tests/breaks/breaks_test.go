@@ -1,0 +1,90 @@
+// Package breaks_test shows that the suite can fail. Each patch puts one
+// plausible mistake into a temporary copy of the product, and a test has to
+// catch it there.
+package breaks_test
+
+import (
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+var breaks = []struct {
+	patch   string
+	suite   string
+	test    string
+	verdict string // part of the failure, so that failing for another reason does not count
+}{
+	{"renew-without-a-confirmed-touch", "failure", "TestARenewalThroughAFollowerThatThenFreezesLastsItsFullTTL", "before the holder's deadline"},
+	{"reuse-through-a-follower", "failure", "TestASessionReusedThroughAFollowerThatThenFreezesLastsItsFullTTL", "before the holder's deadline"},
+	{"release-without-the-token-check", "api", "TestARepeatedReleaseSparesTheNextHolder", ": 204 after"},
+	{"410-from-a-stale-read", "failure", "TestAReplicaOnALaggingFollowerGivesNoStaleAnswer", "stale answer: POST"},
+	{"node-name-without-its-nonce", "failure", "TestADelayedReleaseSparesTheNextHolder", "want it held by"},
+	{"xids-that-count-from-one", "failure", "TestAWriteIsNeverAnsweredWithAnothersOutcome", ": 200 after"},
+}
+
+// attempts allows for luck: a follower may report a touch in the instant
+// before it is frozen, and the mistake then does no harm.
+const attempts = 5
+
+func TestEachDeliberateBreakIsCaught(t *testing.T) {
+	patches, err := filepath.Glob("patches/*.patch")
+	require.NoError(t, err)
+	require.Len(t, patches, len(breaks))
+
+	// One copy serves them all, so that Go's build cache does too.
+	tree := copyProject(t)
+	run := func(name string, args ...string) (string, error) {
+		cmd := exec.CommandContext(t.Context(), name, args...)
+		cmd.Dir = tree
+		cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "ZKLOCK_TEST_") })
+		output, err := cmd.CombinedOutput()
+		return string(output), err
+	}
+	for _, b := range breaks {
+		t.Run(b.patch, func(t *testing.T) {
+			patch := "tests/breaks/patches/" + b.patch + ".patch"
+			output, err := run("git", "apply", patch)
+			require.NoError(t, err, "the patch no longer fits the code: %s", output)
+			defer func() {
+				output, err := run("git", "apply", "--reverse", patch)
+				require.NoError(t, err, output)
+			}()
+			for range attempts {
+				output, err = run("go", "test", "-vet=off", "-count=1", "-run", "^"+b.test+"$", "./tests/"+b.suite)
+				if err != nil && strings.Contains(output, b.verdict) {
+					return
+				}
+			}
+			t.Fatalf("%s did not catch it:\n%s", b.test, output)
+		})
+	}
+}
+
+func copyProject(t *testing.T) string {
+	source, target := os.DirFS("../.."), t.TempDir()
+	require.NoError(t, fs.WalkDir(source, ".", func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case slices.Contains([]string{".git", "bin", "dist", "artifacts"}, path) && entry.IsDir():
+			return fs.SkipDir
+		case entry.IsDir():
+			return os.MkdirAll(filepath.Join(target, path), 0o700)
+		case path == ".git" || !entry.Type().IsRegular():
+			return nil
+		}
+		content, err := fs.ReadFile(source, path)
+		if err != nil {
+			return err
+		}
+		return os.WriteFile(filepath.Join(target, path), content, 0o600)
+	}))
+	return target
+}
