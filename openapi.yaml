@@ -16,7 +16,9 @@ info:
     the query, a JSON body or a form body; unknown and repeated parameters are refused.
 servers:
   - url: /
-security: []
+security:
+  - apiKey: []
+  - {}
 tags:
   - name: locks
     description: Acquire, renew, release and inspect locks.
@@ -58,6 +60,10 @@ paths:
                 $ref: "#/components/schemas/Lease"
         "400":
           $ref: "#/components/responses/BadRequest"
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
         "409":
           $ref: "#/components/responses/Held"
         "413":
@@ -100,6 +106,10 @@ paths:
                 $ref: "#/components/schemas/Lease"
         "400":
           $ref: "#/components/responses/BadRequest"
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
         "410":
           $ref: "#/components/responses/NotHolder"
         "413":
@@ -139,6 +149,10 @@ paths:
               $ref: "#/components/headers/ContentTypeOptions"
         "400":
           $ref: "#/components/responses/BadRequest"
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
         "410":
           $ref: "#/components/responses/NotHolder"
         "413":
@@ -186,6 +200,10 @@ paths:
                 $ref: "#/components/schemas/LockState"
         "400":
           $ref: "#/components/responses/BadRequest"
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
         "413":
           $ref: "#/components/responses/TooLarge"
         "429":
@@ -199,7 +217,9 @@ paths:
       tags: [locks]
       operationId: listLocks
       summary: List the locks in use
-      description: Pages through the locks in the byte order of their names. A page may be short and still have a `next_cursor`.
+      description: >-
+        Pages through the locks that the key covers, in the byte order of their names.
+        A page may be short and still have a `next_cursor`.
       parameters:
         - name: prefix
           in: query
@@ -238,6 +258,10 @@ paths:
                 $ref: "#/components/schemas/LockPage"
         "400":
           $ref: "#/components/responses/BadRequest"
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
         "413":
           $ref: "#/components/responses/TooLarge"
         "429":
@@ -249,6 +273,7 @@ paths:
   /healthz:
     get:
       tags: [service]
+      security: []
       operationId: getHealth
       summary: Check that the replica runs
       description: Does not consult ZooKeeper, so it suits a liveness probe.
@@ -271,9 +296,10 @@ paths:
   /readyz:
     get:
       tags: [service]
+      security: []
       operationId: getReadiness
       summary: Check that the replica can serve locks
-      description: Answers 503 while the replica cannot reach a ZooKeeper quorum.
+      description: Answers 503 while the replica cannot reach a ZooKeeper quorum, and once it has been told to stop.
       responses:
         "200":
           description: The replica reaches a quorum.
@@ -295,6 +321,7 @@ paths:
   /openapi.yaml:
     get:
       tags: [service]
+      security: []
       operationId: getSpec
       summary: Fetch this document
       responses:
@@ -314,7 +341,39 @@ paths:
                 format: binary
         default:
           $ref: "#/components/responses/Problem"
+  /metrics:
+    get:
+      tags: [service]
+      security: []
+      operationId: getMetrics
+      summary: Scrape the replica's metrics
+      description: In Prometheus's text format. No metric names a lock or a principal.
+      responses:
+        "200":
+          description: The metrics.
+          headers:
+            X-Request-Id:
+              $ref: "#/components/headers/RequestId"
+            Cache-Control:
+              $ref: "#/components/headers/CacheControl"
+            X-Content-Type-Options:
+              $ref: "#/components/headers/ContentTypeOptions"
+          content:
+            text/plain:
+              schema:
+                type: string
+                format: binary
+        default:
+          $ref: "#/components/responses/Problem"
 components:
+  securitySchemes:
+    apiKey:
+      type: http
+      scheme: bearer
+      description: >-
+        A key from `zklock keygen`, needed if the replica runs with `--keys`. It has a principal, name
+        prefixes and a role: `read` inspects and lists; `lock` also acquires, and renews and releases
+        its principal's leases; `admin` also releases those of others.
   parameters:
     Name:
       name: name
@@ -366,6 +425,10 @@ components:
         type: integer
         format: int32
       example: 1
+    WWWAuthenticate:
+      description: Always `Bearer realm="zklock"`.
+      schema:
+        type: string
     Allow:
       description: On a 405, the methods that the path answers.
       schema:
@@ -393,6 +456,51 @@ components:
             status: 400
             code: ttl_out_of_range
             detail: ttl_seconds is 0.5; choose from 1 to 3600 seconds
+            request_id: deploy-81
+    Unauthorized:
+      description: >-
+        `unauthorized`: the API key is missing, unknown or revoked.
+      headers:
+        X-Request-Id:
+          $ref: "#/components/headers/RequestId"
+        Cache-Control:
+          $ref: "#/components/headers/CacheControl"
+        X-Content-Type-Options:
+          $ref: "#/components/headers/ContentTypeOptions"
+        WWW-Authenticate:
+          $ref: "#/components/headers/WWWAuthenticate"
+      content:
+        application/problem+json:
+          schema:
+            $ref: "#/components/schemas/Problem"
+          example:
+            type: about:blank
+            title: Unauthorized
+            status: 401
+            code: unauthorized
+            detail: the API key is unknown or revoked
+            request_id: deploy-81
+    Forbidden:
+      description: >-
+        `forbidden`: the key's role or prefixes do not cover the request, the lease is another
+        principal's, the request comes from a page of another origin, or its `Host` is not allowed.
+      headers:
+        X-Request-Id:
+          $ref: "#/components/headers/RequestId"
+        Cache-Control:
+          $ref: "#/components/headers/CacheControl"
+        X-Content-Type-Options:
+          $ref: "#/components/headers/ContentTypeOptions"
+      content:
+        application/problem+json:
+          schema:
+            $ref: "#/components/schemas/Problem"
+          example:
+            type: about:blank
+            title: Forbidden
+            status: 403
+            code: forbidden
+            detail: this key of "dashboard" has the role read; use one with the role lock
             request_id: deploy-81
     Held:
       description: >-
@@ -833,7 +941,7 @@ components:
         code:
           type: string
           description: >-
-            The kind of error: `invalid_request`, `ttl_out_of_range`, `not_found`,
+            The kind of error: `invalid_request`, `ttl_out_of_range`, `unauthorized`, `forbidden`, `not_found`,
             `method_not_allowed`, `held`, `not_holder`, `too_large`, `idempotency_mismatch`,
             `overloaded` or `unavailable`. More may be added.
         detail:

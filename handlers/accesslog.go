@@ -42,6 +42,9 @@ func (l *accessLog) record(c *call) {
 		Int("status", c.status).
 		Float64("duration_ms", float64(time.Since(c.arrived).Microseconds())/1000).
 		Str("remote", c.r.RemoteAddr)
+	if c.access != nil && c.access.Principal != "" {
+		line.Str("principal", c.access.Principal)
+	}
 	if c.token != 0 {
 		line.Int64("token", int64(c.token))
 	}
@@ -63,8 +66,8 @@ func (l *accessLog) begin(c *call) *zerolog.Event {
 	switch {
 	case c.stack != nil:
 		return l.loud(l.panics, zerolog.ErrorLevel)
-	// A caller that hung up says nothing about the ensemble's health.
-	case c.status == http.StatusServiceUnavailable && c.r.Context().Err() == nil:
+	// Neither a caller that hung up nor a drain says anything about the ensemble's health.
+	case c.status == http.StatusServiceUnavailable && c.r.Context().Err() == nil && c.refusal != errDraining:
 		return l.loud(l.outages, zerolog.WarnLevel)
 	default:
 		return l.log.Debug()

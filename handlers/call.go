@@ -13,7 +13,9 @@ import (
 	"strings"
 	"time"
 
+	"example.com/zklock/internal/keys"
 	"example.com/zklock/internal/lock"
+	"example.com/zklock/internal/metrics"
 )
 
 const (
@@ -29,6 +31,10 @@ type call struct {
 	id      string
 	arrived time.Time
 	body    []byte
+	access  *keys.Access // nil until authenticated, and on routes that need no key
+	meter   *metrics.Operation
+	// sendWithin, if set, limits the writing of the answer from when it begins.
+	sendWithin time.Duration
 
 	status  int         // 0 until the answer is written
 	token   lock.Token  // for the log; 0 if none is involved
@@ -39,18 +45,25 @@ type call struct {
 // An endpoint either answers the call or returns an error, never both.
 type endpoint func(ctx context.Context, c *call) error
 
-// serve surrounds an endpoint with what every route shares. One wrapper rather
+// serve is serveAs for the routes that are not about locks.
+func (a *api) serve(e endpoint) http.HandlerFunc { return a.serveAs(a.meters.other, e) }
+
+// serveAs surrounds an endpoint with what every route shares. One wrapper rather
 // than a chain of middleware spares each request a copy and a context per layer.
-func (a *api) serve(e endpoint) http.HandlerFunc {
+func (a *api) serveAs(meter *metrics.Operation, e endpoint) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		c := &call{w: w, r: r, arrived: time.Now(), id: requestID(r)}
+		c := &call{w: w, r: r, arrived: time.Now(), id: requestID(r), meter: meter}
 		h := w.Header()
 		h.Set(requestIDHeader, c.id)
 		h.Set("Cache-Control", "no-store")
 		h.Set("X-Content-Type-Options", "nosniff")
+		if a.isDraining() {
+			h.Set("Connection", "close") // so that the caller's next request finds another replica
+		}
 		if err := a.run(e, c); err != nil {
 			c.refuse(err)
 		}
+		c.measure()
 		a.log.record(c)
 	}
 }
@@ -72,6 +85,9 @@ func (a *api) run(e endpoint, c *call) (err error) {
 	if err := c.readBody(a.budget); err != nil {
 		return err
 	}
+	if err := a.checkBrowser(c.r); err != nil {
+		return err
+	}
 	ctx, cancel := context.WithDeadline(c.r.Context(), c.arrived.Add(a.budget))
 	defer cancel()
 	return e(ctx, c)
@@ -84,6 +100,7 @@ func (a *api) allowWait(ctx context.Context, c *call, wait time.Duration) (conte
 	}
 	deadline := c.arrived.Add(wait + a.budget)
 	_ = http.NewResponseController(c.w).SetWriteDeadline(deadline.Add(a.budget)) // fails as in readBody
+	c.sendWithin = a.budget                                                      // a wait that ends early leaves no extra time to a slow reader
 	return context.WithDeadline(c.r.Context(), deadline)
 }
 
@@ -127,6 +144,9 @@ func (c *call) send(status int, contentType string, body []byte) {
 }
 
 func (c *call) sendStatus(status int) {
+	if c.sendWithin > 0 {
+		_ = http.NewResponseController(c.w).SetWriteDeadline(time.Now().Add(c.sendWithin)) // fails as in readBody
+	}
 	c.status = status
 	c.w.WriteHeader(status)
 }

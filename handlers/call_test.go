@@ -76,7 +76,7 @@ func TestRequestIDs(t *testing.T) {
 	seen := map[string]bool{}
 	for sent, kept := range map[string]bool{"deploy-81": true, x(64): true, x(65): false, "": false, "a b": false, "\x1b[2J": false} {
 		log.Reset()
-		id := send(t, h, request(put, "", "X-Request-Id", sent)).Header().Get("X-Request-Id")
+		id := send(t, h, request("GET /locks/a", "", "X-Request-Id", sent)).Header().Get("X-Request-Id")
 		require.Equal(t, kept, id == sent, "%q", sent)
 		require.False(t, seen[id])
 		seen[id] = true

@@ -15,11 +15,15 @@ import (
 	"github.com/go-chi/chi/v5"
 	"github.com/rs/zerolog"
 
+	"example.com/zklock/internal/keys"
 	"example.com/zklock/internal/lock"
+	"example.com/zklock/internal/metrics"
 )
 
 // DefaultTimeout stands in for a Config.Timeout of zero.
 const DefaultTimeout = 5 * time.Second
+
+var errDraining = lock.Errorf(lock.Unavailable, "this replica is about to stop; send new requests to another")
 
 // Store keeps the locks. Its methods must return once their context ends. An
 // error that is not a *lock.Error means that the outcome is unknown.
@@ -40,6 +44,11 @@ type Config struct {
 	Log     zerolog.Logger
 	Spec    []byte        // served as /openapi.yaml
 	Timeout time.Duration // from a request's arrival to its answer
+
+	Keys     func() *keys.Set  // the keys in force; nil lets anybody do anything
+	Hosts    *Hosts            // nil answers to any name
+	Metrics  *metrics.Registry // served as /metrics; nil makes a new one
+	Draining <-chan struct{}   // closed when the replica is about to stop
 }
 
 type api struct {
@@ -48,12 +57,21 @@ type api struct {
 	budget time.Duration // for the body and the store; the rest of Timeout is for answering
 	log    *accessLog
 	router *chi.Mux
+
+	keys     func() *keys.Set
+	hosts    *Hosts
+	audit    zerolog.Logger
+	meters   meters
+	draining <-chan struct{}
 }
 
 // New returns the API as a chi router.
 func New(cfg Config) http.Handler {
 	if cfg.Timeout <= 0 {
 		cfg.Timeout = DefaultTimeout
+	}
+	if cfg.Metrics == nil {
+		cfg.Metrics = metrics.New()
 	}
 	r := chi.NewRouter()
 	a := &api{
@@ -62,6 +80,8 @@ func New(cfg Config) http.Handler {
 		budget: cfg.Timeout - cfg.Timeout/10,
 		log:    newAccessLog(cfg.Log),
 		router: r,
+
+		keys: cfg.Keys, hosts: cfg.Hosts, audit: cfg.Log, meters: newMeters(cfg.Metrics), draining: cfg.Draining,
 	}
 	get := func(pattern string, e endpoint) {
 		r.Get(pattern, a.serve(e))
@@ -70,11 +90,14 @@ func New(cfg Config) http.Handler {
 
 	// A wildcard, because a name may contain slashes.
 	const oneLock = namePrefix + "*"
-	r.Put(oneLock, a.serve(a.acquire))
-	r.Post(oneLock, a.serve(a.renew))
-	r.Delete(oneLock, a.serve(a.release))
-	get(oneLock, a.inspect)
-	get("/locks", a.list)
+	r.Put(oneLock, a.serveAs(a.meters.acquire, a.requires(keys.Lock, a.acquire)))
+	r.Post(oneLock, a.serveAs(a.meters.renew, a.requires(keys.Lock, a.renew)))
+	r.Delete(oneLock, a.serveAs(a.meters.release, a.requires(keys.Lock, a.release)))
+	for _, method := range []string{http.MethodGet, http.MethodHead} {
+		r.Method(method, oneLock, a.serveAs(a.meters.inspect, a.requires(keys.Read, a.inspect)))
+		r.Method(method, "/locks", a.serveAs(a.meters.list, a.requires(keys.Read, a.list)))
+	}
+	get("/metrics", scrape(cfg.Metrics))
 	get("/healthz", health)
 	get("/readyz", a.ready)
 	get("/openapi.yaml", a.openAPI)
@@ -87,7 +110,19 @@ func health(_ context.Context, c *call) error {
 	return sendJSON(c, http.StatusOK, jsonType, statusBody{Status: "ok"})
 }
 
+func (a *api) isDraining() bool {
+	select {
+	case <-a.draining:
+		return true
+	default:
+		return false
+	}
+}
+
 func (a *api) ready(ctx context.Context, c *call) error {
+	if a.isDraining() {
+		return errDraining
+	}
 	if err := a.store.Ready(ctx); err != nil {
 		return &lock.Error{
 			Code:   lock.Unavailable,

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"example.com/zklock/internal/keys"
 	"example.com/zklock/internal/lock"
 )
 
@@ -30,15 +31,19 @@ func (a *api) acquire(ctx context.Context, c *call) error {
 	if err != nil {
 		return err
 	}
+	if in.wait.value > 0 {
+		c.meter = a.meters.acquireWait
+	}
 	ctx, cancel := a.allowWait(ctx, c, in.wait.value)
 	defer cancel()
 	lease, err := a.store.Acquire(ctx, lock.Request{
 		Name: name,
 		Claim: lock.Claim{
-			Mode:     cmp.Or(in.mode, lock.Exclusive),
-			TTL:      cmp.Or(in.ttl, lock.DefaultTTL),
-			Owner:    in.owner,
-			Metadata: in.metadata,
+			Mode:      cmp.Or(in.mode, lock.Exclusive),
+			TTL:       cmp.Or(in.ttl, lock.DefaultTTL),
+			Owner:     in.owner,
+			Metadata:  in.metadata,
+			Principal: c.access.Principal,
 		},
 		Key:     key,
 		Wait:    in.wait.value,
@@ -48,6 +53,7 @@ func (a *api) acquire(ctx context.Context, c *call) error {
 		return err
 	}
 	c.token = lease.Token
+	a.auditGrant(c, lease)
 	return sendJSON(c, http.StatusOK, jsonType, showLease(lease))
 }
 
@@ -60,7 +66,7 @@ func (a *api) renew(ctx context.Context, c *call) error {
 		return invalid(`token is missing; POST renews a lease and needs its token, as in {"token":4294967329}; to acquire the lock, use PUT`)
 	}
 	c.token = in.token
-	lease, err := a.store.Renew(ctx, lock.Renewal{Name: name, Token: in.token, TTL: in.ttl})
+	lease, err := a.store.Renew(ctx, lock.Renewal{Name: name, Token: in.token, TTL: in.ttl, Principal: c.access.Principal})
 	if err != nil {
 		return err
 	}
@@ -76,9 +82,13 @@ func (a *api) release(ctx context.Context, c *call) error {
 		return invalid("token is missing; send the token of the lease to release, as in ?token=4294967329")
 	}
 	c.token = in.token
-	if _, err := a.store.Release(ctx, lock.Release{Name: name, Token: in.token}); err != nil {
+	req := lock.Release{Name: name, Token: in.token, Principal: c.access.Principal, Admin: c.access.Role == keys.Admin}
+	holder, err := a.store.Release(ctx, req)
+	if err != nil {
+		a.auditFailedRelease(c, req, err)
 		return err
 	}
+	a.auditRelease(c, name, holder)
 	c.sendStatus(http.StatusNoContent)
 	return nil
 }
@@ -95,6 +105,7 @@ func (a *api) inspect(ctx context.Context, c *call) error {
 	case in.wait.value == 0:
 		state, err = a.store.Inspect(ctx, name)
 	default:
+		c.meter = a.meters.watch
 		ctx, cancel := a.allowWait(ctx, c, in.wait.value)
 		defer cancel()
 		state, err = a.store.Watch(ctx, name, in.after.value, c.arrived.Add(in.wait.value))
@@ -110,7 +121,9 @@ func (a *api) list(ctx context.Context, c *call) error {
 	if err != nil {
 		return err
 	}
-	page, err := a.store.List(ctx, lock.Query{Prefix: in.prefix, After: in.cursor, Limit: cmp.Or(in.limit, lock.DefaultPageSize)})
+	page, err := a.store.List(ctx, lock.Query{
+		Prefix: in.prefix, After: in.cursor, Limit: cmp.Or(in.limit, lock.DefaultPageSize), Allowed: c.access.Prefixes,
+	})
 	if err != nil {
 		return err
 	}
@@ -122,6 +135,9 @@ func (a *api) list(ctx context.Context, c *call) error {
 // sometimes not.
 func (c *call) lockInput(accepted params) (lock.Name, input, error) {
 	name, err := lock.ParseName(strings.TrimPrefix(c.r.URL.Path, namePrefix))
+	if err == nil {
+		err = c.checkPrefix(name)
+	}
 	if err != nil {
 		return "", input{}, err
 	}

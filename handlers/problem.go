@@ -9,6 +9,7 @@ import (
 
 // Refusals that only HTTP has.
 const (
+	unauthorized     lock.Code = "unauthorized"
 	notFound         lock.Code = "not_found"
 	methodNotAllowed lock.Code = "method_not_allowed"
 )
@@ -22,6 +23,8 @@ var outcomes = map[lock.Code]struct {
 }{
 	lock.InvalidRequest:      {status: http.StatusBadRequest},
 	lock.TTLOutOfRange:       {status: http.StatusBadRequest},
+	unauthorized:             {status: http.StatusUnauthorized},
+	lock.Forbidden:           {status: http.StatusForbidden},
 	notFound:                 {status: http.StatusNotFound},
 	methodNotAllowed:         {status: http.StatusMethodNotAllowed},
 	lock.Held:                {status: http.StatusConflict, retry: true},

@@ -63,7 +63,7 @@ func (s *Store) matchingNames(ctx context.Context, query lock.Query) ([]lock.Nam
 		}
 		for _, segment := range bucket.Children {
 			name, ok := unescapeName(segment)
-			if ok && name > query.After && strings.HasPrefix(string(name), query.Prefix) {
+			if ok && name > query.After && strings.HasPrefix(string(name), query.Prefix) && name.Within(query.Allowed) {
 				matches[i] = append(matches[i], name)
 			}
 		}

@@ -22,6 +22,9 @@ func (s *Store) Release(caller context.Context, req lock.Release) (lock.Holder, 
 	if err != nil {
 		return lock.Holder{}, err
 	}
+	if err := req.Check(h.Holder); err != nil {
+		return lock.Holder{}, err
+	}
 	err = s.removeHolder(ctx, h, crowded)
 	if errors.Is(err, wire.ErrNoNode) {
 		return lock.Holder{}, notHolder(req.Name, req.Token)

@@ -21,6 +21,9 @@ func (s *Store) Renew(ctx context.Context, req lock.Renewal) (lock.Lease, error)
 	if err != nil {
 		return lock.Lease{}, err
 	}
+	if err := req.Check(h.Holder); err != nil {
+		return lock.Lease{}, err
+	}
 	if req.TTL != 0 && req.TTL != h.TTL {
 		return lock.Lease{}, lock.Errorf(lock.InvalidRequest,
 			"ttl_seconds is fixed at the grant, at %g; leave it out, or release and acquire anew", h.TTL.Seconds())

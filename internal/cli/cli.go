@@ -44,6 +44,7 @@ type commands struct {
 	Dev     devCmd     `cmd:"" help:"Run a local ZooKeeper ensemble and a replica."`
 	Health  healthCmd  `cmd:"" help:"Ask whether a replica is ready. Exits with 0 if so, or else 69."`
 	Bench   benchCmd   `cmd:"" help:"Put load on a deployment and measure it."`
+	Keygen  keygenCmd  `cmd:"" help:"Make an API key, and its line for the keys file."`
 	Version versionCmd `cmd:"" help:"Print the version."`
 
 	Run     runCmd     `cmd:"" help:"Run a command while holding a lock."`

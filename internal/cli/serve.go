@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"io"
 	"os"
 	"time"
@@ -24,6 +25,7 @@ type replicaFlags struct {
 	MinToken         int64         `placeholder:"TOKEN" help:"Grant nothing while the ensemble is at or below this token, as after a wipe."`
 	LogLevel         string        `default:"info" enum:"debug,info,warn,error" help:"One of ${enum}."`
 	LogFormat        string        `default:"auto" enum:"auto,json,text" help:"One of ${enum}; auto is text on a terminal and JSON elsewhere."`
+	httpFlags
 }
 
 func (f *replicaFlags) config(app *App) (server.Config, error) {
@@ -31,13 +33,15 @@ func (f *replicaFlags) config(app *App) (server.Config, error) {
 		return server.Config{}, usageError("--request-timeout is %v; give 100ms to 1h", f.RequestTimeout)
 	}
 	log := f.logger(app.Stderr)
-	return server.Config{
+	cfg := server.Config{
 		Listen: f.Listen, Timeout: f.RequestTimeout, Spec: app.Spec, Version: app.version(), Log: log,
 		Store: zkstore.Config{
 			Root: f.ZKRoot, SessionTimeout: f.ZKSessionTimeout, MaxWaiters: f.MaxWaiters, Timeout: f.RequestTimeout,
 			Reuse: f.Reuse, MinToken: f.MinToken, Log: log,
 		},
-	}, nil
+	}
+	err := f.apply(&cfg)
+	return cfg, err
 }
 
 func (f *replicaFlags) logger(out io.Writer) zerolog.Logger {
@@ -58,7 +62,8 @@ type serveCmd struct {
 	ZK         []string `name:"zk" required:"" placeholder:"HOST:PORT" help:"ZooKeeper servers, separated by commas."`
 	ZKMaxConns int      `name:"zk-max-conns" default:"50" help:"Most connections to each server. Keep the sum over replicas at one address below maxClientCnxns."`
 	zkSecurityFlags
-	replicaFlags
+	replicaFlags `set:"drain=5s"`
+	accessFlags
 }
 
 func (c *serveCmd) Run(ctx context.Context, app *App) error {
@@ -73,7 +78,13 @@ func (c *serveCmd) Run(ctx context.Context, app *App) error {
 	if err := cfg.Store.Validate(); err != nil {
 		return usageError("%w", err)
 	}
+	if err := c.accessFlags.apply(&cfg); err != nil {
+		return err
+	}
 	listener, err := server.Listen(cfg)
+	if errors.Is(err, server.ErrExposed) {
+		return usageError("%w", err)
+	}
 	if err != nil {
 		return err
 	}

@@ -13,6 +13,7 @@ const (
 	InvalidRequest      Code = "invalid_request"
 	TTLOutOfRange       Code = "ttl_out_of_range"
 	TooLarge            Code = "too_large"
+	Forbidden           Code = "forbidden"
 	Held                Code = "held"
 	NotHolder           Code = "not_holder"
 	IdempotencyMismatch Code = "idempotency_mismatch"

@@ -78,12 +78,17 @@ type Renewal struct {
 	Name  Name
 	Token Token
 	TTL   time.Duration // 0, or what the caller believes the TTL to be
+
+	Principal string // who asks; empty on a replica without keys, where anybody may
 }
 
 // Release asks to end a lease.
 type Release struct {
 	Name  Name
 	Token Token
+
+	Principal string // as in Renewal
+	Admin     bool   // may end another principal's lease
 }
 
 // Holder is a grant that has not ended.
@@ -133,6 +138,8 @@ type Query struct {
 	Prefix string // in NFC
 	After  Name   // only names that sort after this one, bytewise; "" for all
 	Limit  int    // 1 to MaxPageSize
+
+	Allowed []string // the prefixes that the caller may see; nil for all
 }
 
 // Page is one answer to a Query. It may be shorter than the limit and still

@@ -3,11 +3,12 @@ package server
 
 import (
 	"context"
-	"errors"
-	"fmt"
+	"crypto/tls"
 	"log"
 	"net"
 	"net/http"
+	"os"
+	"os/signal"
 	"strings"
 	"syscall"
 	"time"
@@ -15,6 +16,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"example.com/zklock/handlers"
+	"example.com/zklock/internal/metrics"
 	"example.com/zklock/zkstore"
 )
 
@@ -33,59 +35,96 @@ type Config struct {
 	Version string
 	Log     zerolog.Logger
 	Store   zkstore.Config
+
+	KeysFile       string // "" makes every caller anonymous
+	AllowAnonymous bool   // even beyond loopback
+	AllowedHosts   []string
+	TLS            TLSFiles
+	MaxConnections int
+	Drain          time.Duration // between failing /readyz and closing the port
+	PprofListen    string        // "" for none
 }
 
-// Listen opens the replica's port, apart from Run so that a caller can find a
-// busy one before it starts anything else.
-func Listen(cfg Config) (net.Listener, error) {
-	listener, err := net.Listen("tcp", cfg.Listen)
-	if errors.Is(err, syscall.EADDRINUSE) {
-		return nil, fmt.Errorf("%s is already in use; stop what listens there, or choose another address with --listen", cfg.Listen)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("--listen %q: %w; give an address of this machine, like 127.0.0.1:8080", cfg.Listen, err)
-	}
-	return listener, nil
-}
-
-// Run serves until ctx ends, finishes the requests in progress, and releases no lock.
+// Run serves until ctx ends, drains, and releases no lock. A further SIGTERM or
+// interrupt cuts the drain short.
 func Run(ctx context.Context, listener net.Listener, cfg Config) error {
 	defer listener.Close()
+	// Certificates and keys stay current through the drain.
+	life, end := context.WithCancel(context.WithoutCancel(ctx))
+	defer end()
+	registry, draining := metrics.New(), make(chan struct{})
+	files, err := loadFiles(life, cfg, registry)
+	if err != nil {
+		return err
+	}
+	stopPprof, err := servePprof(cfg)
+	if err != nil {
+		return err
+	}
+	defer stopPprof()
 	store, err := zkstore.Open(cfg.Store)
 	if err != nil {
 		return err
 	}
 	defer store.Close()
 
+	limited := limitConns(listener, cfg.MaxConnections)
+	exportConns(registry, limited)
 	server := &http.Server{
-		Handler:           handlers.New(handlers.Config{Store: store, Log: cfg.Log, Spec: cfg.Spec, Timeout: cfg.Timeout}),
-		ReadHeaderTimeout: cfg.Timeout,
+		Handler: handlers.New(handlers.Config{
+			Store: store, Log: cfg.Log, Spec: cfg.Spec, Timeout: cfg.Timeout,
+			Keys: files.keys, Hosts: allowedHosts(cfg, listener.Addr()), Metrics: registry, Draining: draining,
+		}),
+		ReadHeaderTimeout: cfg.Timeout, // also bounds a TLS handshake
 		WriteTimeout:      2 * cfg.Timeout,
 		IdleTimeout:       idleTimeout,
 		MaxHeaderBytes:    maxHeaderBytes,
-		ErrorLog:          log.New(httpLog{cfg.Log}, "", 0),
+		ConnState:         limited.track,
+		ErrorLog:          errorLog(cfg.Log),
+		// net/http's own answer to OPTIONS * would wait for a body with no deadline.
+		DisableGeneralOptionsHandler: true,
+	}
+	defer server.Close()
+	listener = limited
+	if files.tls != nil {
+		listener = tls.NewListener(listener, files.tls)
 	}
 	served := make(chan error, 1)
 	go func() { served <- server.Serve(listener) }()
-	cfg.Log.Info().Stringer("listen", listener.Addr()).Strs("zk", cfg.Store.Servers).Str("version", cfg.Version).Msg("serving")
+	cfg.Log.Info().Stringer("listen", listener.Addr()).Strs("zk", cfg.Store.Servers).Str("version", cfg.Version).
+		Bool("keys", files.keys != nil).Bool("tls", files.tls != nil).Msg("serving")
 
+	var drain time.Duration // a replica that has failed has nothing left to offer
 	select {
 	case err = <-served:
 	case <-store.Failed():
 		err = store.Err()
 	case <-ctx.Done():
-		cfg.Log.Info().Msg("stopping; leases stay with their holders")
+		drain = cfg.Drain
+	}
+	hurry, stop := signal.NotifyContext(life, os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	close(draining)
+	if err == nil {
+		cfg.Log.Info().Stringer("drain", drain).Msg("stopping; leases stay with their holders")
+	}
+	select {
+	case <-time.After(drain):
+	case <-hurry.Done():
 	}
 	store.Drain()
-	grace, cancel := context.WithTimeout(context.Background(), cfg.Timeout+time.Second)
+	grace, cancel := context.WithTimeout(hurry, cfg.Timeout+time.Second)
 	defer cancel()
-	if server.Shutdown(grace) != nil {
-		_ = server.Close()
-	}
+	_ = server.Shutdown(grace) // Close cuts off whatever is left
 	return err
 }
 
-// httpLog carries net/http's complaints into our log.
+// errorLog carries net/http's complaints into our log. Anybody can cause one,
+// with a bad handshake, so they have a quota.
+func errorLog(to zerolog.Logger) *log.Logger {
+	return log.New(httpLog{to.Sample(&zerolog.BurstSampler{Burst: 5, Period: time.Second})}, "", 0)
+}
+
 type httpLog struct{ log zerolog.Logger }
 
 func (l httpLog) Write(line []byte) (int, error) {

@@ -31,6 +31,7 @@ func (l *Local) StartReplica(_ context.Context, spec ReplicaSpec) (ReplicaNode, 
 	p := &process{binary: l.binary, addr: loopback(port), logPath: log.Name()}
 	p.args = append([]string{
 		"serve", "--listen", p.addr, "--zk", strings.Join(spec.ZooKeeper, ","), "--zk-root", spec.Root,
+		"--drain", "0", // a later flag overrides it
 	}, spec.Flags...)
 	if err := p.Start(); err != nil {
 		return nil, err
@@ -131,6 +132,9 @@ func (p *process) Kill() error {
 func (p *process) Freeze() error    { return freeze(p.current().cmd.Process) }
 func (p *process) Thaw() error      { return thaw(p.current().cmd.Process) }
 func (p *process) Terminate() error { return p.current().cmd.Process.Signal(syscall.SIGTERM) }
+
+// Signal sends any signal to a replica that runs as a local process.
+func (p *process) Signal(sig os.Signal) error { return p.current().cmd.Process.Signal(sig) }
 
 func (p *process) Wait(ctx context.Context) (int, error) {
 	r := p.current()

@@ -1,0 +1,51 @@
+package handlers
+
+import (
+	"net/http"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strings"
+
+	"example.com/zklock/internal/lock"
+)
+
+// Hosts is the defence against DNS rebinding, in which a page's own domain is
+// made to resolve to a replica: the browser still names that domain in Host.
+// IP addresses, localhost and its subdomains are always allowed, since nobody
+// else's DNS answers for them.
+type Hosts struct {
+	Others []string // in the form that HostName gives
+}
+
+// Allow reports whether a Host header names this replica.
+func (h *Hosts) Allow(header string) bool {
+	name := HostName(header)
+	// Only a browser can be deceived, and it always sends a Host.
+	if header == "" || name == "localhost" || strings.HasSuffix(name, ".localhost") || slices.Contains(h.Others, name) {
+		return true
+	}
+	_, err := netip.ParseAddr(name)
+	return err == nil
+}
+
+// HostName reduces host[:port] to the form in which names are compared.
+func HostName(host string) string {
+	return strings.TrimSuffix(strings.ToLower((&url.URL{Host: host}).Hostname()), ".")
+}
+
+var crossOrigin = http.NewCrossOriginProtection()
+
+// checkBrowser keeps other sites from using a visitor's browser as their way in.
+// Their GETs pass, but the browser hides the answers: we send no CORS headers.
+func (a *api) checkBrowser(r *http.Request) error {
+	if a.hosts != nil && !a.hosts.Allow(r.Host) {
+		return lock.Errorf(lock.Forbidden,
+			"this replica does not answer to the host name %s; use localhost or an IP address, or add the name to --allowed-hosts", quote(r.Host))
+	}
+	if crossOrigin.Check(r) != nil {
+		return lock.Errorf(lock.Forbidden,
+			"a page from another origin cannot change locks; send the request from a program, or from a page with this replica's origin")
+	}
+	return nil
+}

@@ -1,0 +1,98 @@
+package server
+
+import (
+	"container/list"
+	"crypto/tls"
+	"net"
+	"net/http"
+	"sync"
+	"sync/atomic"
+)
+
+// connLimiter is a listener that bounds the connections of one http.Server,
+// whose ConnState hook must be track.
+//
+// At the limit a newcomer takes the place of the connection that has been idle
+// longest, so that hoarded keep-alives cannot keep a renewal out. If none is
+// idle it waits, with the rest behind it in the kernel's backlog.
+type connLimiter struct {
+	net.Listener
+	max     int
+	evicted atomic.Uint64
+
+	mu      sync.Mutex
+	changed sync.Cond
+	closed  bool
+	open    map[net.Conn]*list.Element // the element is in idle, or nil
+	idle    list.List                  // of net.Conn, oldest first
+}
+
+func limitConns(inner net.Listener, limit int) *connLimiter {
+	l := &connLimiter{Listener: inner, max: limit, open: map[net.Conn]*list.Element{}}
+	l.changed.L = &l.mu
+	return l
+}
+
+func (l *connLimiter) Accept() (net.Conn, error) {
+	conn, err := l.Listener.Accept()
+	if err != nil {
+		return nil, err
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for len(l.open) >= l.max {
+		if l.closed {
+			_ = conn.Close()
+			return nil, net.ErrClosed
+		}
+		if l.idle.Len() == 0 {
+			l.changed.Wait()
+			continue
+		}
+		oldest := l.idle.Remove(l.idle.Front()).(net.Conn)
+		delete(l.open, oldest)
+		l.evicted.Add(1)
+		_ = oldest.Close()
+	}
+	l.open[conn] = nil
+	return conn, nil
+}
+
+func (l *connLimiter) Close() error {
+	l.mu.Lock()
+	l.closed = true
+	l.mu.Unlock()
+	l.changed.Broadcast()
+	return l.Listener.Close()
+}
+
+func (l *connLimiter) track(conn net.Conn, state http.ConnState) {
+	if secure, ok := conn.(*tls.Conn); ok {
+		conn = secure.NetConn()
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	place, known := l.open[conn]
+	if !known { // evicted
+		return
+	}
+	if place != nil {
+		l.idle.Remove(place)
+	}
+	switch state {
+	case http.StateNew, http.StateActive:
+		l.open[conn] = nil
+		return
+	case http.StateIdle:
+		l.open[conn] = l.idle.PushBack(conn)
+	case http.StateClosed, http.StateHijacked:
+		delete(l.open, conn)
+	}
+	l.changed.Signal()
+}
+
+func (l *connLimiter) count() int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return len(l.open)
+}
