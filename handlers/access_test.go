@@ -1,0 +1,132 @@
+package handlers_test
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/rs/zerolog"
+	"github.com/stretchr/testify/require"
+
+	"example.com/zklock/handlers"
+	"example.com/zklock/internal/keys"
+	"example.com/zklock/internal/lock"
+)
+
+// withKey returns the configuration with one key, and that key's header value.
+func withKey(t *testing.T, cfg handlers.Config, access keys.Access) (handlers.Config, string) {
+	t.Helper()
+	key, entry := keys.Generate(access)
+	set, err := keys.Parse([]byte(entry.String()))
+	require.NoError(t, err)
+	cfg.Keys = func() *keys.Set { return set }
+	return cfg, "Bearer " + key
+}
+
+func TestEveryRouteWithEveryRoleInAndOutOfItsPrefix(t *testing.T) {
+	routes := map[string]keys.Role{
+		"PUT /locks/NAME": keys.Lock, "PUT /locks/NAME?wait_seconds=1": keys.Lock,
+		"POST /locks/NAME?token=1": keys.Lock, "DELETE /locks/NAME?token=1": keys.Lock,
+		"GET /locks/NAME": keys.Read, "HEAD /locks/NAME": keys.Read, "GET /locks/NAME?after=1&wait_seconds=1": keys.Read,
+	}
+	inside := map[string]bool{
+		"caf%C3%A9/a": true, "cafe%CC%81/a": true, "caf%C3%A9%2Fa": true, "cafe-1": true,
+		"caf%C3%A9": false, "CAF%C3%89/a": false, "x/caf%C3%A9/a": false, "caf%C3%A9%252Fa": false,
+	}
+	for _, role := range []keys.Role{keys.Read, keys.Lock, keys.Admin} {
+		store, prefixes := &recorder{}, []string{"café/", "cafe-"}
+		cfg, key := withKey(t, handlers.Config{Store: store}, keys.Access{Principal: "p", Role: role, Prefixes: prefixes})
+		h := handlers.New(cfg)
+		for route, least := range routes {
+			for name, covered := range inside {
+				line, before := strings.Replace(route, "NAME", name, 1), store.calls
+				requireProblem(t, send(t, h, request(line, "")), http.StatusUnauthorized, "unauthorized")
+				w := send(t, h, request(line, "", "Authorization", key))
+				if role >= least && covered {
+					require.Less(t, w.Code, 300, "%s as %s", line, role)
+					before++
+				} else {
+					requireProblem(t, w, http.StatusForbidden, lock.Forbidden)
+				}
+				require.Equal(t, before, store.calls, "%s as %s", line, role)
+			}
+		}
+		for _, line := range []string{"GET /locks", "HEAD /locks", "GET /locks?prefix=other"} {
+			store.list = lock.Query{}
+			requireProblem(t, send(t, h, request(line, "")), http.StatusUnauthorized, "unauthorized")
+			require.Equal(t, http.StatusOK, send(t, h, request(line, "", "Authorization", key)).Code)
+			require.Equal(t, prefixes, store.list.Allowed)
+		}
+		for _, path := range []string{"/healthz", "/readyz", "/metrics", "/openapi.yaml"} {
+			require.Equal(t, http.StatusOK, send(t, h, request("GET "+path, "")).Code, path)
+			require.Equal(t, http.StatusOK, send(t, h, request("GET "+path, "", "Authorization", key)).Code, path)
+		}
+		require.Equal(t, role == keys.Admin, store.release.Admin)
+	}
+}
+
+func TestBadCredentialsAreRefusedAndNeverRepeated(t *testing.T) {
+	var log bytes.Buffer
+	cfg, header := withKey(t, handlers.Config{Store: &recorder{}, Log: zerolog.New(&log)}, keys.Access{Principal: "p", Role: keys.Lock})
+	h, key := handlers.New(cfg), strings.TrimPrefix(header, "Bearer ")
+	for _, sent := range []string{"", "Bearer", "Bearer ", key, "Basic " + key, header + "x", header[:len(header)-1]} {
+		w := send(t, h, request(put, "", "Authorization", sent))
+		require.NotContains(t, requireProblem(t, w, http.StatusUnauthorized, "unauthorized"), key[:20])
+		require.Contains(t, w.Header().Get("WWW-Authenticate"), "Bearer")
+	}
+	require.Equal(t, http.StatusOK, send(t, h, request(put, "", "Authorization", "bearer  "+key)).Code)
+	require.NotContains(t, log.String(), key[:20])
+}
+
+func TestOtherSitesCannotUseABrowser(t *testing.T) {
+	store := &recorder{}
+	h := handlers.New(handlers.Config{Store: store, Hosts: &handlers.Hosts{Others: []string{"locks.test"}}})
+	try := func(allowed bool, line, host string, header ...string) {
+		t.Helper()
+		r, before := request(line, "", header...), store.calls
+		r.Host = host
+		if w := send(t, h, r); !allowed {
+			requireProblem(t, w, http.StatusForbidden, lock.Forbidden)
+		}
+		require.Equal(t, allowed, store.calls > before, "%s to %s with %v", line, host, header)
+	}
+	for _, line := range []string{put, "POST /locks/a?token=1", "DELETE /locks/a?token=1"} {
+		try(true, line, "localhost:8080")
+		try(true, line, "localhost:8080", "Sec-Fetch-Site", "same-origin", "Origin", "http://localhost:8080")
+		try(true, line, "localhost:8080", "Origin", "http://localhost:8080")
+		try(false, line, "localhost:8080", "Sec-Fetch-Site", "cross-site")
+		try(false, line, "localhost:8080", "Sec-Fetch-Site", "same-site")
+		try(false, line, "localhost:8080", "Origin", "http://localhost:3000")
+		try(false, line, "localhost:8080", "Origin", "null")
+	}
+	for host, allowed := range map[string]bool{
+		"LOCALHOST.": true, "a.localhost:1": true, "127.0.0.1:8080": true, "[::1]:8080": true, "[::1]": true, "Locks.Test:443": true, "": true,
+		"other.test": false, "localhost.other.test": false, "127.0.0.1.other.test": false, "notlocalhost": false, "a.locks.test": false,
+	} {
+		try(allowed, "GET /locks", host, "Sec-Fetch-Site", "same-origin")
+		try(allowed, put, host, "Sec-Fetch-Site", "same-origin")
+	}
+	w := send(t, h, request("OPTIONS http://localhost/locks/a", "", "Origin", "http://other.test", "Access-Control-Request-Method", "PUT"))
+	require.Empty(t, w.Header().Get("Access-Control-Allow-Origin"))
+}
+
+func TestAdminReleaseOfUnknownOutcomeIsAudited(t *testing.T) {
+	var log bytes.Buffer
+	cfg, key := withKey(t, handlers.Config{Store: &recorder{err: errors.New("no reply")}, Log: zerolog.New(&log)},
+		keys.Access{Principal: "ops", Role: keys.Admin})
+	send(t, handlers.New(cfg), request("DELETE /locks/a?token=7", "", "Authorization", key))
+	require.Contains(t, log.String(), `"event":"release_unconfirmed","name":"a","token":7,"principal":"ops"`)
+}
+
+func TestHangingUpIsNotCountedAsAnOutage(t *testing.T) {
+	h := newHandler(t, &recorder{err: context.Canceled})
+	ctx, hangUp := context.WithCancel(t.Context())
+	hangUp()
+	send(t, h, request(put, "").WithContext(ctx))
+	scraped := send(t, h, request("GET /metrics", "")).Body.String()
+	require.Contains(t, scraped, `zklock_requests_total{operation="acquire",result="canceled"} 1`)
+	require.Contains(t, scraped, `zklock_requests_total{operation="acquire",result="unavailable"} 0`)
+}
