@@ -70,6 +70,7 @@ func Run(ctx context.Context, listener net.Listener, cfg Config) error {
 
 	limited := limitConns(listener, cfg.MaxConnections)
 	exportConns(registry, limited)
+	exportStore(registry, store.Stats)
 	server := &http.Server{
 		Handler: handlers.New(handlers.Config{
 			Store: store, Log: cfg.Log, Spec: cfg.Spec, Timeout: cfg.Timeout,

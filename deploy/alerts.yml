@@ -1,0 +1,64 @@
+# Prometheus alerting rules. They expect the replicas to be scraped as job "zklock".
+groups:
+  - name: zklock
+    rules:
+      - alert: ZklockReplicaDown
+        expr: up{job="zklock"} == 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} does not answer scrapes."
+      - alert: ZklockUnavailable
+        expr: |
+          sum by (job) (rate(zklock_requests_total{operation=~"acquire|renew|release", result="unavailable"}[2m]))
+            / sum by (job) (rate(zklock_requests_total{operation=~"acquire|renew|release"}[2m])) > 0.05
+        for: 3m
+        labels: {severity: critical}
+        annotations:
+          summary: Over 5% of lock operations get 503. Check the ensemble's quorum.
+      - alert: ZklockDisconnected
+        expr: zklock_zookeeper_connected == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} has no connection to ZooKeeper."
+      - alert: ZklockEnsembleBehind
+        expr: zklock_zookeeper_behind == 1
+        labels: {severity: critical}
+        annotations:
+          summary: The ensemble has lost data and would repeat old tokens. Do not restart the replicas.
+      - alert: ZklockServerUnusable
+        expr: max by (job, server) (zklock_zookeeper_server_usable) == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "No replica can use {{ $labels.server }}. Another failure may cost the quorum."
+      - alert: ZklockOverloaded
+        expr: sum by (job, instance) (rate(zklock_requests_total{result="overloaded"}[2m])) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} keeps answering 429."
+      - alert: ZklockSlowRenewals
+        expr: histogram_quantile(0.99, sum by (job, le) (rate(zklock_request_duration_seconds_bucket{operation="renew"}[5m]))) > 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: One renewal in a hundred takes over a second. Check ZooKeeper's disks.
+      - alert: ZklockConnectionsNearLimit
+        expr: zklock_http_connections / zklock_http_connections_max > 0.9
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} is near --max-connections."
+      - alert: ZklockFileRefused
+        expr: zklock_keys_stale == 1 or zklock_tls_stale == 1
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} refused its keys or TLS files. Revoked keys may still work, and a restart would fail."
+      - alert: ZklockCertificateExpiring
+        expr: zklock_tls_expiry_timestamp_seconds - time() < 7 * 86400
+        labels: {severity: warning}
+        annotations:
+          summary: "The certificate of {{ $labels.instance }} expires within a week."
