@@ -8,6 +8,7 @@ package handlers
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"strings"
 	"time"
@@ -124,6 +125,9 @@ func (a *api) ready(ctx context.Context, c *call) error {
 		return errDraining
 	}
 	if err := a.store.Ready(ctx); err != nil {
+		if e, explained := errors.AsType[*lock.Error](err); explained && e.Code == lock.Unavailable {
+			return e
+		}
 		return &lock.Error{
 			Code:   lock.Unavailable,
 			Detail: "this replica cannot reach a ZooKeeper quorum; check that a majority of the ensemble is up and reachable",
