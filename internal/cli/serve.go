@@ -78,7 +78,7 @@ func (c *serveCmd) Run(ctx context.Context, app *App) error {
 	if err := cfg.Store.Validate(); err != nil {
 		return usageError("%w", err)
 	}
-	if err := c.accessFlags.apply(&cfg); err != nil {
+	if err := c.restrict(&cfg); err != nil {
 		return err
 	}
 	listener, err := server.Listen(cfg)

@@ -47,7 +47,7 @@ type accessFlags struct {
 	TLSClientCA string `name:"tls-client-ca" placeholder:"FILE" help:"Require client certificates from an authority in this PEM file."`
 }
 
-func (f *accessFlags) apply(cfg *server.Config) error {
+func (f *accessFlags) restrict(cfg *server.Config) error {
 	switch {
 	case f.Keys != "" && cfg.AllowAnonymous:
 		return usageError("--keys and --allow-anonymous contradict each other; remove one, and check ZKLOCK_ALLOW_ANONYMOUS")
