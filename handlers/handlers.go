@@ -102,6 +102,7 @@ func New(cfg Config) http.Handler {
 	get("/healthz", health)
 	get("/readyz", a.ready)
 	get("/openapi.yaml", a.openAPI)
+	routePages(get)
 	r.NotFound(a.serve(a.noRoute))
 	r.MethodNotAllowed(a.serve(a.noRoute))
 	return r

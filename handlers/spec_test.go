@@ -38,7 +38,7 @@ func TestRoutesAndSpecAgree(t *testing.T) {
 		routed = append(routed, method+" "+strings.Replace(route, "/locks/*", "/locks/{name}", 1))
 		return nil
 	}))
-	require.ElementsMatch(t, documented, routed)
+	require.ElementsMatch(t, append(documented, pageRoutes()...), routed)
 }
 
 // The refusal of an unknown parameter lists the accepted ones.

@@ -1,0 +1,80 @@
+// The public API, as the pages use it.
+import { observeDate } from "./clock.js";
+
+export const base = new URL("..", import.meta.url);
+
+const timeoutMs = 15000;
+const keyItem = `zklock key for ${base.pathname}`;
+
+// A browser that blocks storage throws; the key then lasts until a reload.
+function stored(use) {
+  try {
+    return use(sessionStorage);
+  } catch {
+    return null;
+  }
+}
+
+let key = stored((s) => s.getItem(keyItem)) ?? "";
+
+export const hasKey = () => key !== "";
+
+export function setKey(value) {
+  key = value;
+  stored((s) => (value ? s.setItem(keyItem, value) : s.removeItem(keyItem)));
+}
+
+// Failure has the status 0 if no answer came, and no code unless zklock itself answered.
+export class Failure extends Error {
+  constructor(status, code, detail) {
+    super(detail);
+    this.status = status;
+    this.code = code;
+  }
+}
+
+// Tokens are int64, which JSON.parse rounds above 2^53. Strings are matched
+// too, so that digits within them are passed over.
+export function quoteLongIntegers(json) {
+  return json.replace(/"(?:[^"\\]|\\.)*"|[-\d][-+.\deE]*/g, (found) =>
+    /^\d+$/.test(found) && !Number.isSafeInteger(Number(found)) ? `"${found}"` : found);
+}
+
+function parse(text) {
+  try {
+    return JSON.parse(quoteLongIntegers(text));
+  } catch {
+    return null;
+  }
+}
+
+async function request(method, path, query, signal) {
+  const url = new URL(path, base);
+  url.search = new URLSearchParams(Object.entries(query).filter(([, value]) => value !== ""));
+  const sent = performance.now();
+  let response, text;
+  try {
+    response = await fetch(url, {
+      method,
+      headers: key ? { Authorization: `Bearer ${key}` } : {},
+      cache: "no-store",
+      signal: AbortSignal.any([AbortSignal.timeout(timeoutMs), signal].filter(Boolean)),
+    });
+    observeDate(response.headers.get("Date"), sent, performance.now());
+    text = await response.text();
+  } catch {
+    throw new Failure(0, "", "no answer came");
+  }
+  const body = parse(text);
+  if (method === "DELETE" ? response.status === 204 : response.ok && body) return body;
+  const detail = body?.detail ?? `the answer, with status ${response.status}, did not come from zklock`;
+  throw new Failure(response.status, body?.code ?? "", detail);
+}
+
+// Slashes are escaped too, so that the browser resolves no part of a name as a path.
+const lockPath = (name) => `locks/${encodeURIComponent(name)}`;
+
+export const list = (prefix, cursor, limit, signal) => request("GET", "locks", { prefix, cursor, limit }, signal);
+export const inspect = (name, signal) => request("GET", lockPath(name), {}, signal);
+export const release = (name, token) => request("DELETE", lockPath(name), { token });
+export const ready = (signal) => request("GET", "readyz", {}, signal);

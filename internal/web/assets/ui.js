@@ -1,0 +1,182 @@
+// The live page: what the address asks for, refreshed, and what went wrong.
+import * as api from "./api.js";
+import { byId, setText } from "./dom.js";
+import { poll } from "./poll.js";
+import { confirmRelease } from "./release.js";
+import { addressOf, showLock, showPage, tick } from "./views.js";
+
+const pageSize = 25;
+const typingPauseMs = 250;
+const tickMs = 250;
+
+let view; // { prefix, cursor, lock }, as in the address
+let nextCursor = "";
+let fresh = false; // whether the latest refresh worked
+let keyNeeded = false; // whether the key form is open because reading was refused
+
+const healthLabels = { ok: "Ensemble reachable", down: "Ensemble unreachable", lost: "Connection lost" };
+
+function setHealth(state) {
+  byId("health").dataset.state = state;
+  setText(byId("health"), healthLabels[state]);
+}
+
+const healthAfter = (failure) => (failure.code === "unavailable" ? "down" : failure.code ? "ok" : "lost");
+
+function setTrouble(message) {
+  fresh = message === "";
+  byId("trouble").hidden = fresh;
+  setText(byId("trouble-text"), message);
+  document.body.classList.toggle("stale", !fresh);
+}
+
+function showSections() {
+  byId("list").hidden = keyNeeded || view.lock !== "";
+  byId("detail").hidden = keyNeeded || view.lock === "";
+  byId("forget-key").hidden = !api.hasKey();
+}
+
+function clearData() {
+  for (const id of ["table", "empty", "no-match", "pager", "lock"]) byId(id).hidden = true;
+  for (const id of ["rows", "holders", "queue"]) byId(id).replaceChildren();
+}
+
+function askForKey(title, reason) {
+  setText(byId("key-title"), title);
+  setText(byId("key-reason"), reason);
+  byId("key-form").hidden = false;
+  byId("key").focus();
+}
+
+function onRelease(name, holder) {
+  confirmRelease(name, holder, {
+    onOutcome(message) {
+      setText(byId("notice"), message);
+      refresh();
+    },
+    onOtherKey: () => askForKey("Use another key", "A release needs an admin’s key, or one of the holder’s principal."),
+  });
+}
+
+async function onFailure(failure, signal) {
+  setHealth(healthAfter(failure));
+  switch (failure.code) {
+    case "unauthorized":
+      keyNeeded = true;
+      setTrouble("");
+      clearData();
+      showSections();
+      if (api.hasKey()) askForKey("That key was not accepted", "It may be mistyped or revoked. Enter another.");
+      else askForKey("This service needs a key", "A key with the read role is enough to see locks.");
+      // The refusal came before ZooKeeper was asked.
+      setHealth(await api.ready(signal).then(() => "ok", healthAfter));
+      return "stop";
+    case "forbidden":
+    case "invalid_request":
+    case "not_found":
+      clearData();
+      setTrouble(`${failure.code === "forbidden" ? "This key may not see that" : "This cannot be shown"}: ${failure.message}.`);
+      return "stop";
+    case "unavailable":
+      setTrouble("This replica cannot reach a ZooKeeper quorum. Anything shown is out of date. Retrying…");
+      return "failed";
+    case "":
+      setTrouble(`The connection to zklock is lost: ${failure.message}. Anything shown is out of date. Retrying…`);
+      return "failed";
+    default:
+      setTrouble(`The refresh was refused: ${failure.message}. Retrying…`);
+      return "failed";
+  }
+}
+
+const refresh = poll(async (signal) => {
+  let answer;
+  try {
+    answer = await (view.lock ? api.inspect(view.lock, signal) : api.list(view.prefix, view.cursor, pageSize, signal));
+  } catch (failure) {
+    return signal.aborted ? "stop" : onFailure(failure, signal);
+  }
+  if (signal.aborted) return "stop";
+  if (keyNeeded) byId("key-form").hidden = true;
+  keyNeeded = false;
+  // Both kinds of read go through the leader, so an answer proves a quorum.
+  setHealth("ok");
+  setTrouble("");
+  showSections();
+  if (view.lock) {
+    showLock(answer, onRelease);
+  } else {
+    nextCursor = answer.next_cursor ?? "";
+    showPage(answer, view, onRelease);
+  }
+  return "ok";
+});
+
+function followAddress() {
+  const query = new URLSearchParams(location.search);
+  const before = view;
+  view = Object.fromEntries(["prefix", "cursor", "lock"].map((name) => [name, query.get(name) ?? ""]));
+  nextCursor = "";
+  if (byId("prefix").value !== view.prefix) byId("prefix").value = view.prefix;
+  document.title = `${view.lock || "Locks"} · zklock`;
+  byId("back").href = addressOf({ ...view, lock: "" });
+  setText(byId("lock-name"), view.lock);
+  setText(byId("notice"), "");
+  showSections();
+  if (before && before.lock !== view.lock) {
+    clearData();
+    document.querySelector("section:not([hidden]) h1")?.focus();
+  }
+  refresh();
+}
+
+// Cursors only lead forwards, so each history entry keeps those of the earlier pages.
+const earlierCursors = () => history.state ?? [];
+
+function go(address, earlier) {
+  history.pushState(earlier, "", address);
+  followAddress();
+}
+
+byId("next").onclick = () => {
+  if (nextCursor) go(addressOf({ ...view, cursor: nextCursor }), [...earlierCursors(), view.cursor]);
+};
+byId("previous").onclick = () => {
+  if (view.cursor) go(addressOf({ ...view, cursor: earlierCursors().at(-1) }), earlierCursors().slice(0, -1));
+};
+document.addEventListener("click", (event) => {
+  const link = event.target.closest("a[data-view]");
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
+  event.preventDefault();
+  go(link.href, earlierCursors());
+});
+
+let typing;
+byId("prefix").oninput = () => {
+  clearTimeout(typing);
+  typing = setTimeout(() => {
+    history.replaceState([], "", addressOf({ prefix: byId("prefix").value, lock: view.lock }));
+    followAddress();
+  }, typingPauseMs);
+};
+
+function useKey(key) {
+  api.setKey(key);
+  byId("key").value = "";
+  byId("key-form").hidden = true;
+  refresh();
+}
+byId("key-form").onsubmit = (event) => {
+  event.preventDefault();
+  useKey(byId("key").value.trim());
+};
+byId("forget-key").onclick = () => useKey("");
+byId("retry").onclick = refresh;
+
+addEventListener("popstate", followAddress);
+addEventListener("online", refresh);
+// Bars stand still on old data: their holders may well have renewed.
+setInterval(() => fresh && !document.hidden && tick(), tickMs);
+// A page that comes back into view shows what it had until the refresh answers.
+document.addEventListener("visibilitychange", () => (fresh = false));
+followAddress();
