@@ -8,8 +8,8 @@ import (
 	"os"
 	"testing"
 
-	swaggerfiles "github.com/swaggo/files/v2"
 	"github.com/stretchr/testify/require"
+	swaggerfiles "github.com/swaggo/files/v2"
 )
 
 var update = flag.Bool("update", false, "copy Swagger UI from its module")

@@ -1,0 +1,221 @@
+package ui_test
+
+import (
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+	"github.com/stretchr/testify/require"
+
+	"example.com/zklock/tests/harness"
+)
+
+func tokenOf(grant harness.Answer) string { return strconv.FormatInt(grant.Lease.Token, 10) }
+
+func TestALockAppearsAndExpires(t *testing.T) {
+	s, b := begin(t)
+	b.open("")
+	require.Equal(t, s.url+"ui", run(b, chromedp.Location()))
+	b.wantPart("#curl", "curl -X PUT '"+s.url+"locks/my-first-lock'")
+	b.want("#health", "Ensemble reachable")
+	b.shoot("empty")
+
+	// Renewals keep the short lease alive until the page has shown it.
+	claim := harness.Acquire("report", harness.Claim{TTL: 2 * time.Second, Owner: "cron-1", Key: harness.NewKey()})
+	harness.Eventually(t, func() error {
+		want := "report cron-1 exclusive " + tokenOf(s.Settle(t, claim).Want(t, http.StatusOK))
+		if got := strings.Join(b.texts("#rows :is(.name, .owner, .mode, .token)"), " "); got != want {
+			return fmt.Errorf("the row is %q, not %q", got, want)
+		}
+		return nil
+	})
+	b.want("#empty h2", "No locks are held")
+	b.want("#rows .name")
+}
+
+func TestReleaseEndsOnlyTheTokenShown(t *testing.T) {
+	s, b := begin(t)
+	first := s.hold("job", "first")
+	b.open("ui")
+	b.click("#rows .release")
+	b.want("#confirm dd", "job", "first", tokenOf(first))
+	b.wantPart("#confirm", "process keeps running")
+
+	s.OK(t, first.Release())
+	second := s.hold("job", "second")
+	b.want("#rows .owner", "second")
+	b.want("#confirm dd", "job", "first", tokenOf(first))
+	b.click("#release")
+	b.wantPart("#confirm-result", "no longer holds this lock")
+	b.shoot("gone")
+	s.WantHeld(t, second.Lease)
+
+	// By keyboard: the focus returns to the row, and Enter alone only cancels.
+	b.press(kb.Escape + kb.Enter)
+	b.want("#confirm dd", "job", "second", tokenOf(second))
+	b.press(kb.Enter)
+	b.want("#confirm dd")
+	s.WantHeld(t, second.Lease)
+	b.press(kb.Enter + kb.Tab + kb.Enter)
+	b.wantPart("#notice", "Released job from second")
+	s.WantFree(t, "job")
+	b.want("#rows .name")
+}
+
+func TestOddTextStaysText(t *testing.T) {
+	s, b := begin(t)
+	const markup = `<img src=x onerror="alert(1)"><b>&amp;</b> "token":9007199254740993\`
+	for _, name := range []string{"a/b%2Fc?d=1&e#f +é", "%2e%2e/..x/...", "<i>x</i>"} {
+		s.OK(t, harness.Acquire(name, harness.Claim{TTL: long, Owner: markup, Metadata: map[string]string{markup: markup, "__proto__": "x"}}))
+		b.open("ui")
+		b.want("#rows :is(.name, .owner)", name, markup)
+		b.click("#rows .name")
+		b.want("#lock-name", name)
+		run(b, chromedp.Reload())
+		b.want(".metadata > *", markup, markup, "__proto__", "x")
+		b.click("#holders .release")
+		b.want("#confirm :is(.name, .owner)", name, markup)
+		require.Zero(t, eval[int](b, `document.querySelectorAll(":is(main, dialog) :is(img, b, i)").length`))
+		b.click("#release")
+		b.want("#free", "Nobody holds this lock.")
+		s.WantFree(t, name)
+	}
+}
+
+// An ensemble needs two million elections to reach such a token, so the proxy plays it.
+func TestALongTokenIsNotRounded(t *testing.T) {
+	s, b := begin(t)
+	const token = "9223372036854775805"
+	grant := s.hold("old", "x")
+	page := strings.Replace(string(s.OK(t, harness.List("", 0, "")).Body), `"token":`+tokenOf(grant), `"token":`+token, 1)
+	released := make(chan string, 1)
+	s.intercept(func(w http.ResponseWriter, r *http.Request) bool {
+		if r.Method == http.MethodDelete {
+			released <- r.URL.RawQuery
+		} else if r.URL.Path == "/locks" {
+			w.Header().Set("Content-Type", "application/json")
+			_, _ = w.Write([]byte(page))
+			return true
+		}
+		return false
+	})
+	b.open("ui")
+	b.want("#rows .token", token)
+	b.click("#rows .release")
+	b.click("#release")
+	b.wantPart("#confirm-result", token+" no longer holds")
+	require.Equal(t, "token="+token, <-released)
+
+	b.open("docs")
+	b.tryOut("listLocks")
+	b.wantPart(".live-responses-table .microlight", token)
+}
+
+func TestLeaseBarsIgnoreTheBrowsersClock(t *testing.T) {
+	s, b := begin(t)
+	b.beforeLoad(`{
+		const wrong = () => performance.timeOrigin + performance.now() + 864e5;
+		globalThis.Date = class extends Date {
+			constructor(...given) { super(...(given.length ? given : [wrong()])); }
+			static now = wrong;
+		};
+	}`)
+	grant := s.hold("job", "x")
+	b.open("ui")
+	b.want("#rows .name", "job")
+	left := eval[float64](b, `document.querySelector("#rows progress").value`)
+	require.GreaterOrEqual(t, left, (long - time.Since(grant.Sent) - harness.Patience).Seconds())
+	harness.Eventually(t, func() error {
+		if eval[float64](b, `document.querySelector("#rows progress").value`) > left-1 {
+			return fmt.Errorf("the bar stays at %v s", left)
+		}
+		return nil
+	})
+}
+
+func TestFilterAndPagesAreInTheAddress(t *testing.T) {
+	s, b := begin(t)
+	var names []string
+	for i := range 27 {
+		names = append(names, fmt.Sprintf("a&b/%02d", i))
+		s.hold(names[i], "")
+	}
+	s.hold("other", "")
+	b.open("ui")
+	b.want("#rows .name", names[:25]...)
+	b.click("#next")
+	b.want("#rows .name", names[25], names[26], "other")
+	b.click("#prefix")
+	b.press("a&b/")
+	b.want("#rows .name", names[:25]...)
+	harness.Eventually(t, func() error {
+		if address := run(b, chromedp.Location()); address != s.url+"ui?prefix=a%26b%2F" {
+			return fmt.Errorf("the address is %s", address)
+		}
+		return nil
+	})
+	b.open("ui?prefix=a%26b%2F")
+	b.click("#next")
+	b.want("#rows .name", names[25:]...)
+	run(b, chromedp.Reload())
+	b.want("#rows .name", names[25:]...)
+	require.Equal(t, "a&b/", run(b, chromedp.Value(chromedp.CSS("#prefix"))))
+	b.click("#previous")
+	b.want("#rows .name", names[:25]...)
+
+	b.open("ui?prefix=zz")
+	b.want("#no-match", "No lock in use begins with “zz”.")
+	b.open("ui?cursor=nonsense")
+	b.wantPart("#trouble", "did not come from this service")
+}
+
+func TestQueuesAndSharedHoldersOnAnyScreen(t *testing.T) {
+	s, b := begin(t)
+	for _, reader := range []string{"search-1", "search-2", "search-3"} {
+		s.OK(t, harness.Acquire("catalog/index", harness.Claim{TTL: long, Owner: reader, Mode: "shared"}))
+	}
+	s.OK(t, harness.Acquire("deploy/production", harness.Claim{TTL: long, Owner: "ci-run-8841",
+		Metadata: map[string]string{"commit": "9f2c41e", "service": "checkout"}}))
+	s.queue("deploy/production", "ci-run-8842", 1)
+	s.queue("deploy/production", "ci-run-8845", 2)
+	s.hold(strings.Repeat("long", 60), strings.Repeat("owner", 50))
+
+	b.open("ui")
+	b.want("#rows .waiting", "0", "2", "0")
+	b.want("#rows .first", "", "next: ci-run-8842", "")
+	b.want("#rows .others", "+2 more", "", "")
+	require.Len(t, b.texts("#rows .release"), 2, "a row with several holders has no one token to release")
+	backgrounds := map[string]bool{}
+	for _, scheme := range []string{"dark", "light"} {
+		call(b, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
+			Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}})
+		backgrounds[eval[string](b, `getComputedStyle(document.body).backgroundColor`)] = true
+		b.shoot(scheme)
+	}
+	require.Len(t, backgrounds, 2)
+
+	b.click("#rows tr:nth-child(2) .name")
+	b.want("#queue .owner", "ci-run-8842", "ci-run-8845")
+	b.want(".metadata > *", "commit", "9f2c41e", "service", "checkout")
+	b.shoot("detail")
+	b.click("#holders .release")
+	b.shoot("confirm")
+	b.click("#release")
+	b.want("#holders .owner", "ci-run-8842")
+	b.want("#queue .owner", "ci-run-8845")
+
+	const fits = `[document.documentElement, document.getElementById("table")].every((e) => e.scrollWidth <= e.clientWidth)`
+	run(b, chromedp.EmulateViewport(375, 760))
+	require.True(t, eval[bool](b, fits))
+	b.shoot("phone-detail")
+	b.click("#back")
+	b.want("#rows .waiting", "0", "1", "0")
+	require.True(t, eval[bool](b, fits))
+	b.shoot("phone")
+}
