@@ -50,7 +50,7 @@ func staticFile(_ context.Context, c *call) error {
 	}
 	h := c.w.Header()
 	h.Set("Content-Security-Policy", file.Policy)
-	h.Set("Referrer-Policy", "no-referrer")
+	h.Set("Referrer-Policy", "same-origin")
 	h.Set("Cache-Control", "no-cache")
 	h.Set("Vary", "Accept-Encoding")
 	h.Set("ETag", file.ETag)

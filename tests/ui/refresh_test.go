@@ -64,11 +64,15 @@ func TestRefreshesBackOffPauseAndNeverOverlap(t *testing.T) {
 		})
 	}
 	var failing atomic.Bool
-	s.intercept(func(w http.ResponseWriter, _ *http.Request) bool {
-		if !failing.Load() {
+	s.intercept(func(w http.ResponseWriter, r *http.Request) bool {
+		if r.URL.Path != "/locks" {
 			return false
 		}
-		w.WriteHeader(http.StatusBadGateway)
+		if failing.Load() {
+			w.WriteHeader(http.StatusBadGateway)
+		} else {
+			_, _ = w.Write([]byte(`{"locks":[]}`))
+		}
 		return true
 	})
 	b.open("ui")

@@ -11,6 +11,7 @@ import (
 
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/log"
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/cdproto/page"
@@ -113,6 +114,11 @@ func (b *tab) click(selector string) {
 func (b *tab) press(keys string) {
 	b.t.Helper()
 	run(b, chromedp.KeyEvent(keys))
+}
+
+func (b *tab) paste(text string) {
+	b.t.Helper()
+	call(b, input.InsertText, input.InsertTextParams{Text: text})
 }
 
 // texts returns the text of each visible match.

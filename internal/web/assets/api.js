@@ -3,7 +3,7 @@ import { observeDate } from "./clock.js";
 
 export const base = new URL("..", import.meta.url);
 
-const timeoutMs = 15000;
+const timeoutMs = 10000;
 const keyItem = `zklock key for ${base.pathname}`;
 
 // A browser that blocks storage throws; the key then lasts until a reload.

@@ -10,7 +10,7 @@ function explain(failure, token) {
         "This request changed nothing, and any later holder keeps the lock.";
     case "unauthorized":
     case "forbidden":
-      return `This key may not release the lock: ${failure.message}.`;
+      return `The release was refused: ${failure.message}.`;
     case "overloaded":
     case "invalid_request":
       return `The lock was not released: ${failure.message}.`;

@@ -72,10 +72,14 @@ async function onFailure(failure, signal) {
       setHealth(await api.ready(signal).then(() => "ok", healthAfter));
       return "stop";
     case "forbidden":
+      clearData();
+      setTrouble("");
+      askForKey("This key is not enough", `The request was refused: ${failure.message}.`);
+      return "stop";
     case "invalid_request":
     case "not_found":
       clearData();
-      setTrouble(`${failure.code === "forbidden" ? "This key may not see that" : "This cannot be shown"}: ${failure.message}.`);
+      setTrouble(`This cannot be shown: ${failure.message}.`);
       return "stop";
     case "unavailable":
       setTrouble("This replica cannot reach a ZooKeeper quorum. Anything shown is out of date. Retrying…");
@@ -122,6 +126,7 @@ function followAddress() {
   byId("back").href = addressOf({ ...view, lock: "" });
   setText(byId("lock-name"), view.lock);
   setText(byId("notice"), "");
+  byId("key-form").hidden = !keyNeeded;
   showSections();
   if (before && before.lock !== view.lock) {
     clearData();
