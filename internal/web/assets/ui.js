@@ -167,6 +167,7 @@ byId("prefix").oninput = () => {
 
 function useKey(key) {
   api.setKey(key);
+  if (!key) clearData();
   byId("key").value = "";
   byId("key-form").hidden = true;
   refresh();
