@@ -126,6 +126,9 @@ func (g *grant) lookFor(ctx context.Context, stem string) error {
 	if err == nil {
 		var h holding
 		if h, err = readHolding(ctx, g.session, g.dir, n.asHolder()); err == nil {
+			if h.creds.ID != g.session.ID() {
+				return errors.New("an earlier attempt's grant arrived late, on a session that nobody renews")
+			}
 			g.holding = &h
 		}
 	}

@@ -14,6 +14,8 @@ const (
 	maxKeptBytes = 32 << 20
 	// strayMemory is how long every grant is watched after one was released elsewhere.
 	strayMemory = 10 * time.Second
+	// sampleGap is the time between the grants that are watched otherwise.
+	sampleGap = 50 * time.Millisecond
 )
 
 // keeper remembers this replica's own grants with their sessions, so that a
@@ -25,6 +27,7 @@ type keeper struct {
 	byToken   map[lock.Token]*kept
 	bytes     int
 	lastStray time.Time
+	lastWatch time.Time
 }
 
 type kept struct {
@@ -47,15 +50,19 @@ func (s *Store) keep(name lock.Name, h holding, lease *session.Session) bool {
 		k.byToken[h.Token] = entry
 		k.bytes += len(h.data)
 	}
-	strays := time.Since(k.lastStray) < strayMemory
+	now := time.Now()
+	watch := now.Sub(k.lastStray) < strayMemory || now.Sub(k.lastWatch) > sampleGap
+	if watch {
+		k.lastWatch = now
+	}
 	k.mu.Unlock()
 	if !room {
 		lease.Detach()
 		return false
 	}
 	// Only a watch tells of a release on another replica. It costs a read, so it
-	// is set only while that happens, or while sessions run short and it may.
-	if strays || s.leases.Scarce(h.TTL) {
+	// is set on a sample of the grants until one shows that this happens.
+	if watch {
 		lease.WatchGone(h.path(), func() { k.stray(h.Token) })
 	}
 	k.checkIn(entry, false)

@@ -110,6 +110,10 @@ func (l *line) blocker(me node) (blocker *node, listed bool) {
 
 // deleted records that a node is gone. A waiter's place may live on as a holder
 // with the same id, so it stays until that is found gone too.
+//
+// That a waiter is gone must be learnt from a reply on the store's own session,
+// not from a watch event or another session. Only a reply binds later reads, and
+// a server that has yet to apply the grant would call the new holder gone too.
 func (l *line) deleted(n node) {
 	l.mu.Lock()
 	defer l.mu.Unlock()

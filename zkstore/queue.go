@@ -59,7 +59,7 @@ func (w *waiter) await(ctx context.Context) (lock.Lease, error) {
 		var err error
 		switch {
 		case !listed || misses >= w.line.readsPerListing():
-			misses, err = 0, w.list(ctx)
+			misses, blocker, err = 0, nil, w.list(ctx)
 		case blocker == nil:
 			return w.claim(ctx)
 		case blocker.holds && blocker.Repeats(w.node.Place):
@@ -74,7 +74,7 @@ func (w *waiter) await(ctx context.Context) (lock.Lease, error) {
 		}
 		switch {
 		case err == nil:
-		case errors.Is(err, wire.ErrNoNode):
+		case blocker != nil && errors.Is(err, wire.ErrNoNode):
 			w.line.deleted(*blocker)
 			misses++
 		case errors.Is(err, errAgain), errors.Is(err, errWaitOver), errors.Is(err, errForeignNode), pause(ctx, failures) != nil:
@@ -116,7 +116,7 @@ func (w *waiter) outlast(ctx context.Context, blocker node, over <-chan time.Tim
 	w.line.exists(blocker)
 	select {
 	case <-watch.Fired:
-		if watch.Deleted {
+		if watch.Deleted && blocker.holds { // of a waiter, only a read may tell; see line.deleted
 			w.line.deleted(blocker)
 		}
 		return nil
@@ -150,7 +150,7 @@ func (w *waiter) claim(ctx context.Context) (lock.Lease, error) {
 			return lock.Lease{}, errors.New("a grant whose reply was lost may have arrived late")
 		case gone:
 			return lock.Lease{}, errAgain
-		case !errors.Is(err, errAgain) && !errors.Is(err, context.DeadlineExceeded), w.granted:
+		case !errors.Is(err, errAgain) && !errors.Is(err, context.DeadlineExceeded) && !errors.Is(err, errOverloaded), w.granted:
 			return lease, err
 		}
 		if err := pause(ctx, attempt); err != nil {
@@ -166,6 +166,11 @@ func (w *waiter) swap(caller context.Context) (lock.Lease, error) {
 	if err := caller.Err(); err != nil {
 		return lock.Lease{}, err
 	}
+	// Thousands of readers may wake at once.
+	if err := w.store.admit(caller, &w.store.acquires, true); err != nil {
+		return lock.Lease{}, err
+	}
+	defer w.store.acquires.leave()
 	ctx, cancel := w.store.uninterrupted(caller)
 	defer cancel()
 	g := w.store.newGrant(w.req)
@@ -181,7 +186,6 @@ func (w *waiter) swap(caller context.Context) (lock.Lease, error) {
 		return lock.Lease{}, err
 	}
 	w.granted = true
-	w.line.deleted(w.node)
 	return g.deliver(caller)
 }
 

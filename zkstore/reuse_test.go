@@ -58,6 +58,7 @@ func TestReuse(t *testing.T) {
 	t.Run("a job takes two writes wherever it is released", func(t *testing.T) {
 		warmUp(t, a)
 		require.Less(t, writesPerJob(t, a, a), 2.1)
+		writesPerJob(t, a, b) // time to notice that releases go elsewhere
 		require.Less(t, writesPerJob(t, a, b), 2.5)
 	})
 	t.Run("a replica that cannot reach the leader re-attaches", func(t *testing.T) {
@@ -106,7 +107,10 @@ func TestReuse(t *testing.T) {
 					// A renewal and two releases race, here and elsewhere.
 					end := lock.Release{Name: lease.Name, Token: lease.Token}
 					var rivals errgroup.Group
-					rivals.Go(func() error { _, _ = []*Store{a, b}[i%2].Renew(ctx, lock.Renewal{Name: end.Name, Token: end.Token}); return nil })
+					rivals.Go(func() error {
+						_, _ = []*Store{a, b}[i%2].Renew(ctx, lock.Renewal{Name: end.Name, Token: end.Token})
+						return nil
+					})
 					rivals.Go(func() error { _, _ = b.Release(ctx, end); return nil })
 					_, _ = a.Release(ctx, end)
 					_ = rivals.Wait()

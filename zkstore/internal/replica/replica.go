@@ -3,7 +3,8 @@
 // deadlines, fresh DNS, and a quick exit from a server that has gone silent.
 //
 // Reads may be stale. They never go back in time, even across reconnections and
-// expiry, so a read after a Barrier is current as of that barrier.
+// expiry, so a read after a Barrier is current as of that barrier. A watch event
+// gives no such assurance: after a reconnection, a read may predate it.
 package replica
 
 import (

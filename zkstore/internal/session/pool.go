@@ -17,8 +17,6 @@ const (
 	// minTimeLeft, and half the TTL, must remain for a session to be reused.
 	minTimeLeft = 750 * time.Millisecond
 	maxIdle     = 8192
-	// lowIdle is the stock below which Scarce is true.
-	lowIdle = 16
 	// crampedPause is how long nothing new is kept after a server refuses a connection.
 	crampedPause = 5 * time.Second
 )
@@ -126,13 +124,6 @@ func (p *pool) prune(drop func(*Session) bool) {
 
 // Sweep closes the idle sessions that have gone stale. Call it about once a second.
 func (m *Manager) Sweep() { m.pool.prune(func(s *Session) bool { return !s.Fresh() }) }
-
-// Scarce reports whether few warm sessions of a TTL are idle.
-func (m *Manager) Scarce(ttl time.Duration) bool {
-	m.pool.mu.Lock()
-	defer m.pool.mu.Unlock()
-	return len(m.pool.shelves[shelf{ttl, true}]) < lowIdle
-}
 
 // roomAt reports whether one more connection may be kept at the leader. Most
 // of a small budget stays free, as replicas behind one address share a limit.

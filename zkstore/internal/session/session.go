@@ -137,6 +137,9 @@ func (s *Session) confirm() {
 	s.confirmed = s.touched
 }
 
+// ID is 0 until the session exists.
+func (s *Session) ID() int64 { return s.creds.ID }
+
 // LeaseStart returns a time from which the session lasts for at least its TTL.
 // It reports false if the session may have expired instead.
 func (s *Session) LeaseStart() (time.Time, bool) { return s.confirmed, !s.lapsed }
