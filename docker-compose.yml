@@ -47,6 +47,10 @@ x-replica: &replica
     ZKLOCK_ZK_MAX_CONNS: "4096"
     # The ports are published on loopback only.
     ZKLOCK_ALLOW_ANONYMOUS: "true"
+    # Besides localhost. Other names are refused, which stops DNS rebinding.
+    ZKLOCK_ALLOWED_HOSTS: zklock1,zklock2
+    # No load balancer here needs time to notice a stop.
+    ZKLOCK_DRAIN: 0s
   # For the order of stopping. A replica waits for a quorum by itself, and
   # waiting for all three to be healthy would let one broken server block it.
   depends_on: [zk1, zk2, zk3]

@@ -5,12 +5,12 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 # One of each kind of fault. The local run has covered the rest.
-faults='^Test(LeasesAndTokensSurviveTheLossOfTheLeader|ARenewalThroughAFollowerThatFreezes|ADeposedLeader|ALostReplyToAGrant)'
+faults='^Test(LeasesAndTokenOrderSurviveTheLeadersDeath|ARenewalThroughAFollowerThatThenFreezes|AnIsolatedLeader|AGrantWhoseReplyIsLostIsRecovered)'
 
 status=0
 images=$(scripts/test-images.sh) || status=$?
 if ((status == 69)) && [[ -z ${ZKLOCK_TEST_NO_SKIP:-} ]]; then
-	echo "SKIPPED, for the reason above: tests/contract and tests/outage on containers."
+	echo "SKIPPED, for the reason above: tests/api and tests/failure on containers."
 	exit 0
 elif ((status != 0)); then
 	echo "FAILED, for the reason above: the container tests could not run." >&2
@@ -18,5 +18,5 @@ elif ((status != 0)); then
 fi
 echo "On containers, with ${images//$'\n'/ }"
 export ZKLOCK_TEST_BACKEND=containers
-go test "$@" ./tests/contract
-go test -run "$faults" "$@" ./tests/outage
+go test "$@" ./tests/api
+go test -run "$faults" "$@" ./tests/failure

@@ -26,6 +26,7 @@ var breaks = []struct {
 	{"release-without-the-token-check", "api", "TestARepeatedReleaseSparesTheNextHolder", ": 204 after"},
 	{"410-from-a-stale-read", "failure", "TestAReplicaOnALaggingFollowerGivesNoStaleAnswer", "stale answer: POST"},
 	{"node-name-without-its-nonce", "failure", "TestADelayedReleaseSparesTheNextHolder", "want it held by"},
+	{"a-grant-trusted-across-sessions", "failure", "TestAHolderThatAFollowerHasYetToSeeStillBlocks", "want it held by"},
 	{"xids-that-count-from-one", "failure", "TestAWriteIsNeverAnsweredWithAnothersOutcome", ": 200 after"},
 }
 
