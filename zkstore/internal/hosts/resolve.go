@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"fmt"
 	"net"
+	"net/netip"
 	"strconv"
 	"strings"
 	"sync"
@@ -35,7 +36,7 @@ func ParseAddrs(raw []string) ([]string, error) {
 		if err != nil {
 			host, port = strings.Trim(entry, "[]"), defaultPort
 		}
-		if n, err := strconv.ParseUint(port, 10, 16); err != nil || n == 0 || host == "" || strings.ContainsAny(host, " \t;") {
+		if n, err := strconv.ParseUint(port, 10, 16); err != nil || n == 0 || !plausibleHost(host) {
 			return nil, fmt.Errorf("%q is not host:port; separate servers with commas", entry)
 		}
 		if addr := net.JoinHostPort(host, port); !seen[addr] {
@@ -47,6 +48,11 @@ func ParseAddrs(raw []string) ([]string, error) {
 		return nil, fmt.Errorf("no server is named; give some, as in zk1:%s,zk2:%[1]s,zk3:%[1]s", defaultPort)
 	}
 	return addrs, nil
+}
+
+func plausibleHost(host string) bool {
+	_, err := netip.ParseAddr(host)
+	return err == nil || host != "" && !strings.ContainsAny(host, " \t;:")
 }
 
 // resolver keeps a host name's addresses fresh in the background, so that a
