@@ -6,7 +6,8 @@
 // returned.
 //
 // Leases are timed from the sending of a request, on this machine's clocks
-// alone, with 1% allowed for their rate. Time spent in system suspend counts.
+// alone, with 1% of the TTL and 0.1% of the wait allowed for their rate. Time
+// spent in system suspend counts.
 // No client can stop a process that is frozen between checking its lease and
 // using it, so have the protected resource check the fencing token.
 package client
@@ -45,9 +46,9 @@ type Config struct {
 	// ErrUnavailable. The default is 10s. A wait for a lock retries for as long
 	// as it lasts, and background renewal for as long as the lease does.
 	RetryFor time.Duration
-	// WaitSlice is the longest that one request waits. Each further slice of a
-	// wait joins the queue at its end, so set it as high as the proxies in
-	// between allow, up to 1h. The default is 50s.
+	// WaitSlice is the longest that one request waits, up to 1h. Each further
+	// slice of a wait joins the queue at its end, so the default is the most
+	// that the TTL allows, and 50s or less after a proxy has cut a wait.
 	WaitSlice time.Duration
 }
 
@@ -56,6 +57,7 @@ type Client struct {
 	cfg     Config // with defaults filled in, and URLs without a final slash
 	http    *http.Client
 	current atomic.Int32 // index in cfg.URLs of the replica to try first
+	cut     atomic.Pointer[cut]
 }
 
 // New checks the configuration. It does not contact the service.
@@ -82,7 +84,6 @@ func New(cfg Config) (*Client, error) {
 	cfg.URLs = urls
 	cfg.AttemptTimeout = cmp.Or(cfg.AttemptTimeout, 2*time.Second)
 	cfg.RetryFor = cmp.Or(cfg.RetryFor, 10*time.Second)
-	cfg.WaitSlice = cmp.Or(cfg.WaitSlice, 50*time.Second)
 	return &Client{cfg: cfg, http: httpClient(cfg)}, nil
 }
 

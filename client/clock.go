@@ -21,7 +21,11 @@ func (i instant) elapsed() time.Duration {
 	return max(time.Since(i.monotonic), bootClock()-i.boot)
 }
 
-// discount shortens a span of the service's time by the margin for clock rate.
+// waitMargin divides a wait to give its margin for clock rate. That is finer
+// than a TTL's, because all of it comes out of a lease that may be far shorter.
+const waitMargin = 1000
+
+// discount shortens a TTL by the margin for clock rate.
 func discount(d time.Duration) time.Duration { return d - d/100 }
 
 func sleep(ctx context.Context, d time.Duration) error {

@@ -10,49 +10,53 @@ import (
 	"example.com/zklock/client"
 )
 
-func connect() *client.Client {
-	locks, err := client.New(client.Config{URLs: []string{"http://127.0.0.1:8080"}})
-	if err != nil {
-		log.Fatal(err)
-	}
-	return locks
-}
-
 func ExampleClient_Do() {
-	err := connect().Do(context.Background(), "account-42", client.Options{Wait: time.Minute},
+	locks, stop := connect()
+	defer stop()
+	err := locks.Do(context.Background(), "account-42", client.Options{Wait: time.Minute},
 		func(ctx context.Context, token int64) error {
 			fmt.Println("billing with fencing token", token)
 			return ctx.Err()
 		})
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
+	// Output: billing with fencing token 42
 }
 
 func ExampleClient_Acquire() {
-	lock, err := connect().Acquire(context.Background(), "report", client.Options{})
+	locks, stop := connect()
+	defer stop()
+	lock, err := locks.Acquire(context.Background(), "report", client.Options{})
 	if errors.Is(err, client.ErrHeld) {
 		fmt.Println("somebody else is on it")
 		return
 	} else if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	for page := 1; page <= 3 && lock.Err() == nil; page++ {
 		fmt.Println("writing page", page)
 	}
 	if err := lock.Release(context.Background()); err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
+	// Output:
+	// writing page 1
+	// writing page 2
+	// writing page 3
 }
 
 func ExampleClient_Watch() {
-	for state, err := range connect().Watch(context.Background(), "scheduler") {
+	locks, stop := connect()
+	defer stop()
+	for state, err := range locks.Watch(context.Background(), "scheduler") {
 		if err != nil {
-			log.Fatal(err)
+			log.Panic(err)
 		}
 		if !state.Held() {
 			break
 		}
 		fmt.Println("the leader is", state.Holders[0].Owner)
 	}
+	// Output: the leader is host-1
 }

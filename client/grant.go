@@ -80,9 +80,11 @@ func (o Options) request(path, key string, wait time.Duration) request {
 type claim struct {
 	key   string
 	began instant
+	// unsettled means that an attempt got no definite answer, and may still be queued.
+	unsettled bool
 }
 
-func newClaim() claim { return claim{rand.Text(), now()} }
+func newClaim() claim { return claim{key: rand.Text(), began: now()} }
 
 // usable applies the rule for replays, which are renewals of a lease whose
 // deadline we never learnt, so that only its earliest possible one counts.
@@ -110,8 +112,8 @@ func (c *Client) Grant(ctx context.Context, name string, opts Options) (Lease, e
 	waitLeft := func() time.Duration { return max(0, opts.Wait-time.Since(started)) }
 
 	for r, cl := c.newRetrier(), newClaim(); ; {
-		wait, sent := min(waitLeft(), c.cfg.WaitSlice), time.Now()
-		lease, err := c.fetchLease(ctx, r.replica, opts.request(path, cl.key, wait), r.timeout())
+		wait, sent := min(waitLeft(), c.grantSlice(opts.TTL)), time.Now()
+		lease, err := c.queue(ctx, r.replica, opts.request(path, cl.key, wait), opts.Owner, r.timeout())
 		switch {
 		case err == nil && ctx.Err() == nil && cl.usable(lease, opts.StopMargin):
 			return lease, nil
@@ -119,15 +121,21 @@ func (c *Client) Grant(ctx context.Context, name string, opts Options) (Lease, e
 			c.discard(ctx, name, lease.Token)
 			cl, err = newClaim(), errLateGrant
 		case errors.Is(err, ErrHeld) && waitLeft() > 0:
-			// The refusal settles this key, so the next slice gets its own, with
-			// a replay clock of its own. Only a refusal that came early is paced.
+			// Only a refusal that came early is paced.
 			if err := sleep(ctx, min(wait-time.Since(sent), backoff(3))); err != nil {
 				return Lease{}, err
 			}
-			r, cl = c.newRetrier(), newClaim()
+			// A new key has a replay clock of its own, but would wait behind an
+			// attempt of the old one.
+			if r = c.newRetrier(); !cl.unsettled {
+				cl = newClaim()
+			}
 			continue
 		case !transient(err):
 			return Lease{}, err
+		default:
+			cl.unsettled = true
+			c.noteCut(err, min(wait, time.Since(sent)))
 		}
 		replica := r.replica
 		if stop := r.failed(ctx, err, waitLeft()); stop != nil {

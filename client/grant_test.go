@@ -14,7 +14,7 @@ func TestTheDeadlineCountsFromTheSendingPlusTheWait(t *testing.T) {
 		f.put = func(c call) *http.Response { return c.after(23*time.Second, granted(1, 20*time.Second, false)) }
 		lease, err := f.Grant(t.Context(), "x", Options{Wait: time.Minute})
 		require.NoError(t, err)
-		require.Equal(t, 6700*time.Millisecond, lease.Remaining(), "99% of 20s + 10s, less the 23s gone by")
+		require.Equal(t, 6880*time.Millisecond, lease.Remaining(), "99.9% of 20s and 99% of 10s, less the 23s gone by")
 	})
 }
 
@@ -73,6 +73,7 @@ func TestAReplayCountsOnlyWithinTheTTLOfItsKeysFirstAttempt(t *testing.T) {
 
 func TestALongWaitIsSplitWithNoGaps(t *testing.T) {
 	withFake(t, 2, func(t *testing.T, f *fake) {
+		f.cfg.WaitSlice = 50 * time.Second
 		f.put = func(c call) *http.Response { return c.after(c.wait, refused(409, "held", "1")) }
 		_, err := f.Grant(t.Context(), "x", Options{Wait: 2 * time.Minute})
 		require.ErrorIs(t, err, ErrHeld)

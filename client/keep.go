@@ -27,7 +27,8 @@ func (l *Lock) keep() {
 		lease := l.Lease()
 		// With a wide stop margin, renewing earlier leaves time to fail over.
 		after := min(seconds(lease.RenewAfterSeconds), (lease.TTL()-l.margin)*3/8)
-		if due := seconds(lease.WaitedSeconds) + max(after, lease.TTL()/10) - lease.sent.elapsed(); due > 0 {
+		used := discount(lease.TTL()) - lease.Remaining()
+		if due := max(after, lease.TTL()/10) - used; due > 0 {
 			_ = sleep(l.ctx, l.nap(due))
 		} else {
 			l.renew(min(l.client.cfg.AttemptTimeout, (lease.TTL()-l.margin)/8))

@@ -50,8 +50,11 @@ func (c *Client) Acquire(ctx context.Context, name string, opts Options) (*Lock,
 // in the first case the lease is still renewed while the work winds down.
 //
 // Do returns the work's error, joined with ErrLeaseLost if the lock was not
-// safely held throughout. A release that cannot reach the service is not an
-// error, because the work is done and the lease expires.
+// safely held throughout. That does not mean that the work failed: its writes
+// may all have succeeded, so check the resource before repeating them.
+//
+// A release that cannot reach the service is not an error,
+// because the work is done and the lease expires.
 func (c *Client) Do(ctx context.Context, name string, opts Options, work func(ctx context.Context, token int64) error) (err error) {
 	l, err := c.Acquire(ctx, name, opts)
 	if err != nil {

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/http/httptrace"
+	"sync/atomic"
 	"time"
 )
 
@@ -36,13 +38,27 @@ func (c *Client) Release(ctx context.Context, name string, token int64) error {
 	req := request{method: http.MethodDelete, target: fmt.Sprintf("%s?token=%d", path, token)}
 	doubtful := false
 	_, err = retry(ctx, c, func(replica int32, timeout time.Duration) ([]byte, error) {
-		_, err := c.send(ctx, replica, req, timeout)
+		var sought, connected atomic.Bool // another kind of transport may report neither
+		_, err := c.send(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+			GetConn: func(string) { sought.Store(true) },
+			GotConn: func(httptrace.GotConnInfo) { connected.Store(true) },
+		}), replica, req, timeout)
 		if doubtful && errors.Is(err, ErrNotHolder) {
 			return nil, nil
 		}
-		failure, ok := errors.AsType[*net.OpError](err)
-		doubtful = doubtful || !ok || failure.Op != "dial"
+		unsent := sought.Load() && !connected.Load()
+		doubtful = doubtful || !unsent && !turnedAway(err)
 		return nil, err
 	})
 	return err
+}
+
+// turnedAway reports whether a failed request is known to have done nothing.
+func turnedAway(err error) bool {
+	if refusal, ok := errors.AsType[*Error](err); ok {
+		return refusal.Status == http.StatusTooManyRequests
+	}
+	// TLS 1.3 refuses a client certificate with an alert, once the client has connected.
+	failure, ok := errors.AsType[*net.OpError](err)
+	return ok && (failure.Op == "dial" || failure.Op == "remote error")
 }

@@ -33,7 +33,8 @@ type Lease struct {
 // Remaining is how much longer nobody else can be granted the lock, unless the
 // token is released. It is negative once the lease has run out.
 func (l Lease) Remaining() time.Duration {
-	return discount(seconds(l.WaitedSeconds)+l.TTL()) - l.sent.elapsed()
+	waited := seconds(l.WaitedSeconds)
+	return waited - waited/waitMargin + discount(l.TTL()) - l.sent.elapsed()
 }
 
 // Waiter is a place in a lock's queue.
