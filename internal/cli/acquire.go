@@ -3,6 +3,8 @@ package cli
 import (
 	"context"
 	"fmt"
+	"os/signal"
+	"syscall"
 
 	"example.com/zklock/client"
 )
@@ -39,13 +41,14 @@ func (c *acquireCmd) Run(ctx context.Context, app *App) error {
 	}); err != nil {
 		return err
 	}
+	signal.Ignore(syscall.SIGPIPE) // a closed pipe must not end us before the release below
 	if c.JSON {
 		err = printJSON(app.Stdout, lease)
 	} else {
 		_, err = fmt.Fprintln(app.Stdout, lease.Token)
 	}
 	if err != nil {
-		_ = service.Release(ctx, c.Name, lease.Token) // nobody has learnt the token; failing this, it expires
+		_ = service.Release(context.WithoutCancel(ctx), c.Name, lease.Token) // nobody has learnt the token; failing this, it expires
 	}
 	return err
 }

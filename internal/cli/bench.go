@@ -2,14 +2,10 @@ package cli
 
 import (
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"strings"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
@@ -19,8 +15,6 @@ import (
 
 type benchCmd struct {
 	Workload         string        `arg:"" enum:"saturate,mission,renew,hot,hold,flood" help:"One of ${enum}."`
-	URL              []string      `default:"http://127.0.0.1:8080" help:"Replicas to spread the load over, separated by commas."`
-	CAFile           string        `name:"ca-file" placeholder:"FILE" help:"PEM certificates to trust instead of the system's."`
 	Duration         time.Duration `help:"How long to measure: 10s, but 30s for flood and 1m for mission and hold."`
 	TTL              time.Duration `help:"Length of a lease: 10s, but 1m for hold."`
 	Clients          int           `help:"Requests at once in saturate, renew and hold: 64."`
@@ -33,6 +27,7 @@ type benchCmd struct {
 	ReleaseElsewhere bool          `help:"Send each release to another replica than its acquire."`
 	IdempotencyKeys  bool          `help:"Send an Idempotency-Key with each acquire."`
 	JSON             bool          `help:"Print the result as JSON."`
+	endpointFlags
 }
 
 func (c *benchCmd) Run(ctx context.Context, app *App) error {
@@ -73,19 +68,17 @@ func (c *benchCmd) target() (*bench.Zklock, error) {
 	case c.ReleaseElsewhere && len(c.URL) < 2:
 		return nil, errors.New("--release-elsewhere needs two replicas; give --url U1,U2")
 	}
-	secure := &tls.Config{MinVersion: tls.VersionTLS12}
-	if c.CAFile != "" {
-		pem, err := os.ReadFile(c.CAFile)
-		if err != nil {
-			return nil, fmt.Errorf("--ca-file: %w", err)
-		}
-		if secure.RootCAs = x509.NewCertPool(); !secure.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("--ca-file %q holds no certificate; give a PEM file", c.CAFile)
-		}
+	secure, err := c.tlsConfig()
+	if err != nil {
+		return nil, err
+	}
+	key, err := c.apiKey()
+	if err != nil {
+		return nil, err
 	}
 	target := &bench.Zklock{ReleaseElsewhere: c.ReleaseElsewhere, IdempotencyKeys: c.IdempotencyKeys}
 	for _, url := range c.URL {
-		replica, err := bench.NewEndpoint(url, strings.TrimSpace(os.Getenv("ZKLOCK_API_KEY")), secure)
+		replica, err := bench.NewEndpoint(url, key, secure)
 		if err != nil {
 			return nil, err
 		}

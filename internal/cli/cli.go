@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -84,11 +85,20 @@ func (app *App) Main(args []string) int {
 		args = []string{"--help"}
 	}
 	command, err := parser.Parse(args)
+	if err != nil && strings.Contains(err.Error(), "-----BEGIN") { // the parser quotes what it refuses
+		return app.report(usageError("an argument is PEM text; give the path of its file"))
+	}
 	if err != nil {
 		return app.report(usageError("%w; see zklock --help", err))
 	}
 
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	// A script's & makes SIGINT ignored. A server should stop on it all the same,
+	// but run leaves it ignored, for itself and its command.
+	ending := []os.Signal{syscall.SIGTERM}
+	if command.Selected().Name != "run" || !signal.Ignored(os.Interrupt) {
+		ending = append(ending, os.Interrupt)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), ending...)
 	defer stop()
 	command.BindTo(ctx, (*context.Context)(nil))
 	return app.report(command.Run(app))

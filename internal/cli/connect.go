@@ -1,12 +1,10 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
-	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -15,25 +13,25 @@ import (
 	"example.com/zklock/client"
 )
 
-// maxCredentialBytes bounds the reading of a key or certificate file.
-const maxCredentialBytes = 4 << 20
+// endpointFlags say where the replicas are and how to get in. The API key is no
+// flag, so that it shows up in no help, error or process list.
+type endpointFlags struct {
+	URL        []string `name:"url" group:"Connection" default:"http://127.0.0.1:8080" placeholder:"URL" help:"Replicas, separated by commas. The default is ${default}."`
+	APIKeyFile string   `name:"api-key-file" env:"-" group:"Connection" placeholder:"FILE" help:"File with the API key. The default is ZKLOCK_API_KEY, or else the file in ZKLOCK_API_KEY_FILE."`
+	tlsFlags
+}
 
-// serviceFlags are common to the commands that call the service. The API key is
-// no flag, so that it shows up in no help, error or process list.
+// serviceFlags are common to the commands that use the client.
 type serviceFlags struct {
-	URL        []string      `name:"url" group:"Connection" default:"http://127.0.0.1:8080" placeholder:"URL" help:"Replicas, separated by commas. The default is ${default}."`
-	APIKeyFile string        `name:"api-key-file" group:"Connection" placeholder:"FILE" help:"File with the API key, in place of ZKLOCK_API_KEY."`
-	CAFile     string        `name:"ca-file" group:"Connection" placeholder:"FILE" help:"PEM certificates to trust in place of the system's."`
-	CertFile   string        `group:"Connection" placeholder:"FILE" help:"PEM client certificate."`
-	KeyFile    string        `group:"Connection" placeholder:"FILE" help:"PEM private key of the client certificate."`
-	RetryFor   time.Duration `group:"Connection" default:"10s" help:"How long to keep trying a service that does not answer."`
-	WaitSlice  time.Duration `group:"Connection" default:"50s" help:"Longest wait in one request; each further one queues anew. Up to 1h if no proxy cuts it."`
+	endpointFlags
+	RetryFor  time.Duration `group:"Connection" default:"10s" help:"How long to keep trying a service that does not answer."`
+	WaitSlice time.Duration `group:"Connection" placeholder:"DURATION" help:"Longest wait in one request; each further one queues anew. The default is as long as is safe, until a proxy cuts a wait."`
 }
 
 func (f *serviceFlags) connect() (*client.Client, error) {
 	// To the client, 0 would mean its default.
 	cfg := client.Config{URLs: f.URL, RetryFor: max(f.RetryFor, 1), WaitSlice: f.WaitSlice}
-	if f.WaitSlice < time.Second {
+	if f.WaitSlice != 0 && f.WaitSlice < time.Second {
 		return nil, usageError("--wait-slice is %v; give 1s to 1h", f.WaitSlice)
 	}
 	var err error
@@ -50,11 +48,20 @@ func (f *serviceFlags) connect() (*client.Client, error) {
 	return c, nil
 }
 
-func (f *serviceFlags) apiKey() (string, error) {
-	if f.APIKeyFile == "" {
+// apiKeyFile is empty if the key is not in a file. ZKLOCK_API_KEY outranks the
+// file's variable, which may have come from an outer zklock run.
+func (f *endpointFlags) apiKeyFile() string {
+	if os.Getenv("ZKLOCK_API_KEY") != "" {
+		return f.APIKeyFile
+	}
+	return cmp.Or(f.APIKeyFile, os.Getenv("ZKLOCK_API_KEY_FILE"))
+}
+
+func (f *endpointFlags) apiKey() (string, error) {
+	if f.apiKeyFile() == "" {
 		return strings.TrimSpace(os.Getenv("ZKLOCK_API_KEY")), nil
 	}
-	data, err := readCredential("--api-key-file", f.APIKeyFile)
+	data, err := readCredential("--api-key-file", f.apiKeyFile())
 	key := strings.TrimSpace(strings.TrimPrefix(string(data), "\ufeff"))
 	if err == nil && key == "" {
 		err = errors.New("--api-key-file is empty; put the key in it")
@@ -62,47 +69,14 @@ func (f *serviceFlags) apiKey() (string, error) {
 	return key, err
 }
 
-func (f *serviceFlags) tlsConfig() (*tls.Config, error) {
-	cfg := &tls.Config{}
-	if f.CAFile != "" {
-		pem, err := readCredential("--ca-file", f.CAFile)
-		if err != nil {
-			return nil, err
-		}
-		if cfg.RootCAs = x509.NewCertPool(); !cfg.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, errors.New("--ca-file has no certificate; give a PEM file")
-		}
+// environment extends env so that a nested zklock reaches the same service,
+// from any directory.
+func (f *endpointFlags) environment(env []string) []string {
+	if f.apiKeyFile() != "" {
+		env = without(env, "ZKLOCK_API_KEY")
 	}
-	if (f.CertFile == "") != (f.KeyFile == "") {
-		return nil, errors.New("--cert-file and --key-file go together; give both")
-	}
-	if f.CertFile != "" {
-		pair, err := tls.LoadX509KeyPair(f.CertFile, f.KeyFile)
-		if err != nil {
-			return nil, fmt.Errorf("loading --cert-file and --key-file: %w", err)
-		}
-		cfg.Certificates = []tls.Certificate{pair}
-	}
-	return cfg, nil
-}
-
-// readCredential keeps the path out of its errors, in case it is the secret itself.
-func readCredential(flag, path string) (data []byte, err error) {
-	file, err := os.Open(path)
-	if err == nil {
-		defer file.Close()
-		data, err = io.ReadAll(io.LimitReader(file, maxCredentialBytes))
-	}
-	if failure, ok := errors.AsType[*os.PathError](err); ok {
-		err = fmt.Errorf("cannot read %s: %w", flag, failure.Err)
-	}
-	return data, err
-}
-
-// environment lets a nested zklock reach the same service, from any directory.
-func (f *serviceFlags) environment() []string {
-	env := []string{"ZKLOCK_URL=" + strings.Join(f.URL, ",")}
-	for name, path := range map[string]string{"API_KEY": f.APIKeyFile, "CA": f.CAFile, "CERT": f.CertFile, "KEY": f.KeyFile} {
+	env = append(env, "ZKLOCK_URL="+strings.Join(f.URL, ","))
+	for name, path := range map[string]string{"API_KEY": f.apiKeyFile(), "CA": f.CAFile, "CERT": f.CertFile, "KEY": f.KeyFile} {
 		if absolute, err := filepath.Abs(path); path != "" && err == nil {
 			env = append(env, "ZKLOCK_"+name+"_FILE="+absolute)
 		}

@@ -1,8 +1,12 @@
 package cli
 
 import (
+	"bytes"
 	"context"
+	"crypto/tls"
 	"encoding/json"
+	"encoding/pem"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -13,17 +17,14 @@ import (
 	"time"
 )
 
-const (
-	// healthUnavailable is EX_UNAVAILABLE in sysexits.h.
-	healthUnavailable = 69
-	maxHealthBytes    = 64 << 10
-)
+const maxHealthBytes = 64 << 10
 
 // healthCmd is a probe for images that have no shell and no curl.
 type healthCmd struct {
-	URL     string        `placeholder:"URL" help:"The replica to ask; of a list, the first. The default follows ZKLOCK_LISTEN, or else is http://127.0.0.1:8080."`
+	URL     string        `placeholder:"URL" help:"The replica to ask; of a list, the first. The default follows ZKLOCK_LISTEN and ZKLOCK_TLS_CERT, or else is http://127.0.0.1:8080."`
 	Live    bool          `env:"-" help:"Ask only whether the process serves (/healthz), not whether it reaches a quorum (/readyz)."`
 	Timeout time.Duration `env:"-" default:"8s" help:"How long to wait for the answer."`
+	tlsFlags
 }
 
 func (c *healthCmd) Run(ctx context.Context, app *App) error {
@@ -34,14 +35,21 @@ func (c *healthCmd) Run(ctx context.Context, app *App) error {
 	if err != nil {
 		return err
 	}
+	secure, err := c.tlsConfig()
+	if own := os.Getenv("ZKLOCK_TLS_CERT"); err == nil && c.URL == "" && own != "" {
+		base.Scheme, err = "https", pin(secure, own)
+	}
+	if err != nil {
+		return usageError("%w", err)
+	}
 	path, verdict := "readyz", "ready"
 	if c.Live {
 		path, verdict = "healthz", "live"
 	}
 	ctx, cancel := context.WithTimeout(ctx, c.Timeout)
 	defer cancel()
-	if err := probeHealth(ctx, base.JoinPath(path)); err != nil {
-		return &exitError{healthUnavailable, fmt.Errorf("%s is not %s: %w", base.Redacted(), verdict, err)}
+	if err := probeHealth(ctx, base.JoinPath(path), secure); err != nil {
+		return &exitError{exitUnreachable, fmt.Errorf("%s is not %s: %w", base.Redacted(), verdict, err)}
 	}
 	_, err = fmt.Fprintln(app.Stdout, base.Redacted(), "is", verdict)
 	return err
@@ -71,14 +79,38 @@ func healthURL(urls, listen string) (*url.URL, error) {
 	return &url.URL{Scheme: "http", Host: net.JoinHostPort(host, port)}, nil
 }
 
-func probeHealth(ctx context.Context, target *url.URL) error {
+// pin makes cfg accept the first certificate in a file and no other. A replica's
+// own certificate seldom names the loopback address on which it is asked.
+func pin(cfg *tls.Config, path string) error {
+	text, err := readCredential("ZKLOCK_TLS_CERT", path)
+	if err != nil {
+		return err
+	}
+	block, rest := pem.Decode(text)
+	for block != nil && block.Type != "CERTIFICATE" {
+		block, rest = pem.Decode(rest)
+	}
+	if block == nil {
+		return errors.New("ZKLOCK_TLS_CERT has no certificate; give a PEM file")
+	}
+	cfg.InsecureSkipVerify = true // replaced by the check below
+	cfg.VerifyConnection = func(state tls.ConnectionState) error {
+		if !bytes.Equal(state.PeerCertificates[0].Raw, block.Bytes) {
+			return errors.New("its certificate is not the one in ZKLOCK_TLS_CERT")
+		}
+		return nil
+	}
+	return nil
+}
+
+func probeHealth(ctx context.Context, target *url.URL, secure *tls.Config) error {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, target.String(), nil)
 	if err != nil {
 		return err
 	}
 	// No proxy and no redirects, since either could answer for a dead replica.
 	client := &http.Client{
-		Transport:     &http.Transport{DisableKeepAlives: true},
+		Transport:     &http.Transport{DisableKeepAlives: true, TLSClientConfig: secure},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
 	response, err := client.Do(request)

@@ -8,7 +8,11 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"os/signal"
+	"slices"
 	"strconv"
+	"strings"
+	"syscall"
 	"time"
 
 	"github.com/alecthomas/kong"
@@ -59,26 +63,56 @@ func (c *runCmd) Run(ctx context.Context, app *App, parsed *kong.Context) error 
 		return err
 	}
 
+	signals := supervise.Catch()
+	defer signal.Stop(signals)
 	var lock *client.Lock
-	if err := c.await(ctx, app, service, c.Name, func() (err error) {
+	err = c.await(ctx, app, service, c.Name, func() (err error) {
 		lock, err = service.Acquire(ctx, c.Name, opts)
 		return err
-	}); err != nil {
-		return err
+	})
+	if err == nil {
+		if err = explain(cmp.Or(ctx.Err(), lock.Err())); err != nil {
+			_ = c.release(ctx, app, lock)
+		}
 	}
-	if err := cmp.Or(ctx.Err(), lock.Err()); err != nil {
-		_ = c.release(ctx, app, lock)
-		return explain(err)
+	if err != nil {
+		return abandoned(signals, err)
 	}
-	cmd.Env = append(os.Environ(), c.environment()...)
-	cmd.Env = append(cmd.Env, "ZKLOCK_NAME="+lock.Lease().Name, "ZKLOCK_TOKEN="+strconv.FormatInt(lock.Token(), 10))
+	cmd.Env = append(c.environment(inheritable(os.Environ())),
+		"ZKLOCK_NAME="+lock.Lease().Name, "ZKLOCK_TOKEN="+strconv.FormatInt(lock.Token(), 10))
 	return c.supervise(ctx, app, lock, supervise.Command{
 		Path: cmd.Path, Args: cmd.Args, Env: cmd.Environ(),
+		Signals:   signals,
 		Stop:      lock.Context().Done(),
 		Grace:     grace,
 		TimeLeft:  func() time.Duration { return lock.Lease().Remaining() - killMargin },
 		Notify:    func(message string) { app.warn("%s", message) },
 		GuardArgs: []string{"guard"},
+	})
+}
+
+// abandoned ends a run whose command never started, by the signal if there was one.
+func abandoned(signals <-chan os.Signal, err error) error {
+	select {
+	case sig := <-signals:
+		if sig == syscall.SIGTERM {
+			return &exitError{status: exitTerminated}
+		}
+		supervise.BySignal.Raise()
+	default:
+	}
+	return err
+}
+
+// inheritable drops the terms that would change what a nested run means.
+func inheritable(env []string) []string {
+	return without(env, "ZKLOCK_SHARED", "ZKLOCK_MIN_HOLD", "ZKLOCK_WAIT", "ZKLOCK_GRACE")
+}
+
+func without(env []string, names ...string) []string {
+	return slices.DeleteFunc(env, func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return slices.Contains(names, name)
 	})
 }
 
@@ -110,13 +144,13 @@ func cannotRun(program string, cause error) error {
 // supervise runs the command, and gives up the lock once nothing of it is left.
 func (c *runCmd) supervise(ctx context.Context, app *App, lock *client.Lock, cmd supervise.Command) error {
 	holdUntil := time.Now().Add(c.MinHold)
-	status, err := supervise.Run(cmd)
+	result, err := supervise.Run(cmd)
 	if errors.Is(err, supervise.ErrSurvived) {
 		return &exitError{exitLeaseLost, fmt.Errorf("%w; the lock is left to expire", err)}
 	}
 
 	held := false
-	if rest := time.Until(holdUntil); err == nil && rest > 0 && lock.Err() == nil {
+	if rest := time.Until(holdUntil); err == nil && rest > 0 && lock.Err() == nil && result.Interrupt == supervise.NotInterrupted {
 		held = true
 		select {
 		case <-time.After(rest):
@@ -128,6 +162,12 @@ func (c *runCmd) supervise(ctx context.Context, app *App, lock *client.Lock, cmd
 	if failure, ok := errors.AsType[*supervise.StartError](err); ok {
 		return cannotRun(cmd.Args[0], failure.Err)
 	}
+	if result.Interrupt != supervise.NotInterrupted {
+		if lost != nil {
+			app.warn("warning: %v", lost)
+		}
+		result.Interrupt.Raise()
+	}
 	switch {
 	case lost != nil && !held:
 		return explain(lost)
@@ -136,10 +176,10 @@ func (c *runCmd) supervise(ctx context.Context, app *App, lock *client.Lock, cmd
 	case err != nil:
 		return err
 	}
-	if status == 0 {
+	if result.Status == 0 {
 		return nil
 	}
-	return &exitError{status: status}
+	return &exitError{status: result.Status}
 }
 
 // release returns an error only if the lease was lost. Any other failure costs

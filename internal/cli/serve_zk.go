@@ -1,9 +1,6 @@
 package cli
 
 import (
-	"crypto/tls"
-	"crypto/x509"
-	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -30,27 +27,8 @@ func (f *zkSecurityFlags) secure(cfg *zkstore.Config) (err error) {
 	if !f.ZKTLS && f.ZKCAFile+f.ZKCertFile+f.ZKKeyFile == "" {
 		return nil
 	}
-	cfg.TLS = &tls.Config{}
-	if f.ZKCAFile != "" {
-		text, err := os.ReadFile(f.ZKCAFile)
-		if err != nil {
-			return fmt.Errorf("--zk-ca-file: %w", err)
-		}
-		if cfg.TLS.RootCAs = x509.NewCertPool(); !cfg.TLS.RootCAs.AppendCertsFromPEM(text) {
-			return fmt.Errorf("--zk-ca-file: %s has no PEM certificate", f.ZKCAFile)
-		}
-	}
-	if (f.ZKCertFile == "") != (f.ZKKeyFile == "") {
-		return errors.New("--zk-cert-file and --zk-key-file go together; give both")
-	}
-	if f.ZKCertFile != "" {
-		pair, err := tls.LoadX509KeyPair(f.ZKCertFile, f.ZKKeyFile)
-		if err != nil {
-			return fmt.Errorf("--zk-cert-file and --zk-key-file: %w", err)
-		}
-		cfg.TLS.Certificates = []tls.Certificate{pair}
-	}
-	return nil
+	cfg.TLS, err = loadTLS("--zk-", f.ZKCAFile, f.ZKCertFile, f.ZKKeyFile)
+	return err
 }
 
 // digest never quotes what it read.
@@ -60,10 +38,9 @@ func (f *zkSecurityFlags) digest() (string, error) {
 	case f.ZKAuthFile != "" && secret != "":
 		return "", fmt.Errorf("--zk-auth-file and %s are both set; use one", zkAuthVariable)
 	case f.ZKAuthFile != "":
-		text, err := os.ReadFile(f.ZKAuthFile)
+		text, err := readCredential("--zk-auth-file", f.ZKAuthFile)
 		if err != nil {
-			// The name may be the secret itself, given by mistake.
-			return "", fmt.Errorf("--zk-auth-file cannot be read: %w", errors.Unwrap(err))
+			return "", err
 		}
 		source, secret = "--zk-auth-file", string(text)
 	case secret == "":

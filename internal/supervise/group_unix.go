@@ -9,6 +9,7 @@ import (
 	"os/signal"
 	"runtime"
 	"syscall"
+	"time"
 )
 
 var handledSignals = []os.Signal{
@@ -28,6 +29,7 @@ type group struct {
 
 	status        syscall.WaitStatus
 	exited        bool
+	interrupted   bool // we have passed on a SIGINT
 	wantsTerminal bool // stopped for using the terminal from the background
 }
 
@@ -112,6 +114,7 @@ func (g *group) handle(sig os.Signal) {
 	case syscall.SIGTSTP:
 		go g.cmd.Notify(noSuspending)
 	case syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM:
+		g.interrupted = g.interrupted || sig == syscall.SIGINT
 		g.signal(sig.(syscall.Signal))
 		g.signal(syscall.SIGCONT) // a stopped process would not act on it
 	default:
@@ -126,8 +129,32 @@ func (g *group) terminate()  { g.handle(syscall.SIGTERM) }
 func (g *group) kill()       { g.signal(syscall.SIGKILL) }
 func (g *group) empty() bool { return errors.Is(syscall.Kill(-g.id, 0), syscall.ESRCH) }
 
-func (g *group) close() {
+func (g *group) close() Interrupt {
 	g.guardian.dismiss()
-	g.terminal.close(g.status.Signaled())
+	hadTerminal := g.terminal.close(g.status.Signaled())
 	runtime.UnlockOSThread()
+	switch {
+	case !g.status.Signaled() || g.status.Signal() != syscall.SIGINT:
+	case g.interrupted:
+		return BySignal
+	case hadTerminal:
+		return ByTerminal
+	}
+	return NotInterrupted
+}
+
+// Raise ends this process with SIGINT, since a shell stops its script only if
+// it got the signal and its child died of it. It returns where that cannot be done.
+func (i Interrupt) Raise() {
+	target := os.Getpid()
+	if i == NotInterrupted || signal.Ignored(syscall.SIGINT) || target == 1 {
+		return
+	}
+	if i == ByTerminal {
+		target = 0 // our group, which Ctrl-C would have reached
+	}
+	signal.Reset(syscall.SIGINT)
+	if syscall.Kill(target, syscall.SIGINT) == nil {
+		time.Sleep(killTimeout) // another thread may be the one to take it
+	}
 }

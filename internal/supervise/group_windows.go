@@ -98,4 +98,11 @@ func (g *group) terminate()       { g.kill() }
 func (g *group) kill()            { _ = windows.TerminateJobObject(g.job, killedStatus) }
 func (g *group) tend()            {}
 func (g *group) handle(os.Signal) {}
-func (g *group) close()           { _ = windows.CloseHandle(g.job) }
+
+func (g *group) close() Interrupt {
+	_ = windows.CloseHandle(g.job)
+	return NotInterrupted
+}
+
+// Raise does nothing, since the console gives Ctrl-C to the caller too.
+func (Interrupt) Raise() {}

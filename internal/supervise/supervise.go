@@ -35,6 +35,8 @@ type Command struct {
 	Args []string // starting with the program's name
 	Env  []string
 
+	// Signals comes from Catch. What it holds already is passed to the command.
+	Signals chan os.Signal
 	// Stop is closed when the command has to end.
 	Stop <-chan struct{}
 	// Grace is the time from TERM to KILL.
@@ -47,23 +49,25 @@ type Command struct {
 	GuardArgs []string
 }
 
-// Run returns the command's exit status, or 128+n if signal n ended it.
-func Run(cmd Command) (int, error) {
-	signals := make(chan os.Signal, 16)
-	for _, sig := range handledSignals {
-		// One that is ignored, as under nohup, stays so for the command too.
-		if !signal.Ignored(sig) {
-			signal.Notify(signals, sig)
-		}
-	}
-	defer signal.Stop(signals)
+// Result is how a command ended.
+type Result struct {
+	Status    int // 128+n if signal n ended it
+	Interrupt Interrupt
+}
 
+// Run starts the command, and returns when its whole group has ended.
+func Run(cmd Command) (Result, error) {
+	notify(cmd.Signals, handledSignals...)
+	defer signal.Stop(cmd.Signals)
 	g, err := start(cmd)
 	if err != nil {
-		return 0, err
+		return Result{}, err
 	}
-	defer g.close()
+	status, err := follow(cmd, g)
+	return Result{status, g.close()}, err
+}
 
+func follow(cmd Command, g *group) (int, error) {
 	var killAt time.Time // zero until the group has been asked to end
 	for stop, stopping := cmd.Stop, false; ; {
 		status, exited := g.poll()
@@ -83,7 +87,7 @@ func Run(cmd Command) (int, error) {
 		}
 		g.tend()
 		select {
-		case sig := <-signals:
+		case sig := <-cmd.Signals:
 			g.handle(sig)
 		case <-stop:
 			stop, stopping = nil, true

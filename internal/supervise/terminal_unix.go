@@ -56,18 +56,20 @@ func (t *terminal) give(group int) {
 
 // close takes the terminal back, unless a shell has done so meanwhile. A command
 // that was killed had no chance to undo raw mode, so that is done for it.
-func (t *terminal) close(killed bool) {
+// It reports whether the command had the terminal to the end.
+func (t *terminal) close(killed bool) bool {
 	if t == nil {
-		return
+		return false
 	}
 	defer unix.Close(t.fd)
 	if t.modes == nil || syscall.Kill(-t.foreground(), 0) == nil {
-		return
+		return false
 	}
 	t.give(ownGroup())
 	if killed {
 		_ = term.Restore(t.fd, t.modes)
 	}
+	return true
 }
 
 func ownGroup() int {

@@ -4,6 +4,8 @@ package cli_test
 
 import (
 	"errors"
+	"os"
+	"os/exec"
 	"syscall"
 	"testing"
 	"time"
@@ -132,4 +134,31 @@ func TestAnIgnoredHangUpStaysIgnored(t *testing.T) {
 	p := run(t, `trap '' HUP; zklock run "$ZKLOCK_NAME-inner" -- sh -c 'kill -HUP $PPID $$; echo alive'`)
 	p.wantExit(0)
 	require.Equal(t, "alive\n", p.file("output"))
+}
+
+func TestAnIgnoredInterruptStaysIgnored(t *testing.T) {
+	t.Parallel()
+	p := run(t, `trap '' INT; zklock run "$ZKLOCK_NAME-inner" -- sh -c 'kill -INT $PPID $$; echo alive'`)
+	p.wantExit(0)
+	require.Equal(t, "alive\n", p.file("output"))
+}
+
+func TestANestedRunSetsItsOwnTerms(t *testing.T) {
+	t.Parallel()
+	p := run(t, `ZKLOCK_SHARED=true ZKLOCK_WAIT=1 ZKLOCK_MIN_HOLD=1ms ZKLOCK_GRACE=1 zklock run "$ZKLOCK_NAME-inner" -- env`)
+	p.wantExit(0)
+	require.Contains(t, p.file("output"), "ZKLOCK_TOKEN=")
+	require.NotRegexp(t, `ZKLOCK_(SHARED|WAIT|MIN_HOLD|GRACE)=`, p.file("output"))
+}
+
+func TestAcquireReleasesWhenNobodyReadsTheToken(t *testing.T) {
+	t.Parallel()
+	reader, writer, err := os.Pipe()
+	require.NoError(t, err)
+	defer writer.Close()
+	require.NoError(t, reader.Close())
+	cmd := exec.CommandContext(harness.Context(t), binary, "acquire", "--ttl", "10m", lockName(t))
+	cmd.Env, cmd.Stdout = environment(t, replica), writer
+	require.EqualError(t, cmd.Run(), "exit status 1")
+	replica.WantFree(t, lockName(t))
 }

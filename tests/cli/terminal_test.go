@@ -85,8 +85,8 @@ func TestAnInteractiveCommandGetsTheTerminalAndGivesItBack(t *testing.T) {
 			s.expect("cannot be suspended")
 			s.press("two\n")
 			s.expect("got two")
-			s.press("\x03")
-			s.expect("status 130")
+			s.press("\x04")
+			s.expect("status 0")
 			s.press("three\n")
 			s.expect("then three")
 			replica.WantFree(t, lockName(t))
@@ -118,4 +118,20 @@ func TestABackgroundCommandGetsTheTerminalAfterFg(t *testing.T) {
 	s.press("\none\n")
 	s.expect("got one")
 	s.expect("status 0")
+}
+
+func TestCtrlCSkipsTheHoldAndStopsTheCallingScript(t *testing.T) {
+	t.Parallel()
+	for name, input := range map[string]string{"with the terminal": "", "without it": "</dev/null"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			// bash goes on unless it gets the signal and its child dies of it.
+			s := onTerminal(t, `trap : INT; bash -c 'zklock run --ttl 10m --min-hold 10m "$LOCK" -- sh -c "echo ready; exec sleep 120" `+
+				input+`; exit 0'; echo "status $?"; read a`)
+			s.expect("ready")
+			s.press("\x03")
+			s.expect("status 130")
+			replica.WantFree(t, lockName(t))
+		})
+	}
 }
