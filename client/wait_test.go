@@ -33,21 +33,25 @@ func TestAGrantAtTheEndOfTheLongestSliceIsKept(t *testing.T) {
 func TestSlicesShortenOnlyAfterACut(t *testing.T) {
 	for name, tc := range map[string]struct {
 		after  time.Duration
-		answer *http.Response
+		status int
+		code   string
 		next   float64
 	}{
-		"504":              {30 * time.Second, reply(504, "<html>"), 24},
-		"502":              {5 * time.Minute, reply(502, "<html>"), 50},
-		"EOF":              {time.Minute, nil, 48},
-		"502 at once":      {0, reply(502, "<html>"), 2400},
-		"a replica drains": {time.Minute, refused(503, "unavailable", "1"), 2400},
+		"504":              {30 * time.Second, 504, "", 24},
+		"502":              {5 * time.Minute, 502, "", 50},
+		"EOF":              {time.Minute, 0, "", 48},
+		"502 at once":      {0, 502, "", 2400},
+		"a replica drains": {time.Minute, 503, "unavailable", 2400},
 	} {
 		t.Run(name, func(t *testing.T) {
 			withFake(t, 1, func(t *testing.T, f *fake) {
 				f.put = func(c call) *http.Response {
 					switch c.nth {
 					case 1:
-						return c.after(tc.after, tc.answer)
+						if tc.status == 0 {
+							return c.after(tc.after, nil)
+						}
+						return c.after(tc.after, refused(tc.status, tc.code, ""))
 					case 2:
 						return refused(409, "held", "1")
 					}
