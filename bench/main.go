@@ -27,7 +27,7 @@ type options struct {
 
 	Zklock     string `default:"bin/zklock" type:"existingfile" help:"The binary to measure."`
 	Dir        string `placeholder:"DIR" help:"Where to put the servers' data, on the disk to be measured. The default is TMPDIR."`
-	JVMFlags   string `name:"jvm-flags" default:"-XX:TieredStopAtLevel=4 -Xms512m -Xmx512m -Dzookeeper.nio.numWorkerThreads=0 -Dzookeeper.commitProcessor.numWorkerThreads=0" help:"Flags for ZooKeeper's JVMs, separated by spaces."`
+	JVMFlags   string `name:"jvm-flags" default:"-XX:TieredStopAtLevel=4 -Xms512m -Xmx512m -Dzookeeper.nio.numWorkerThreads=0 -Dzookeeper.commitProcessor.numWorkerThreads=0 -Dzookeeper.commitProcessor.maxCommitBatchSize=64" help:"Flags for ZooKeeper's JVMs, separated by spaces."`
 	ServeFlags string `help:"More flags for zklock serve, separated by spaces."`
 
 	Warm    time.Duration `default:"30s" help:"Unmeasured load on zklock at the start."`

@@ -7,6 +7,7 @@ import (
 	"log"
 	"net"
 	"net/http"
+	"runtime"
 	"os"
 	"os/signal"
 	"strings"
@@ -26,6 +27,11 @@ const (
 	idleTimeout    = 2 * time.Minute
 	maxHeaderBytes = 16 << 10
 )
+
+// ballastBytes are allocated and never touched. A replica's live heap is a few
+// megabytes, so the collector would run many times a second; a higher GOGC
+// would also multiply the heap of a replica with thousands of waiters.
+const ballastBytes = 16 << 20
 
 // Config describes one replica.
 type Config struct {
@@ -48,6 +54,7 @@ type Config struct {
 // Run serves until ctx ends, drains, and releases no lock. A further SIGTERM or
 // interrupt cuts the drain short.
 func Run(ctx context.Context, listener net.Listener, cfg Config) error {
+	defer runtime.KeepAlive(make([]byte, ballastBytes))
 	defer listener.Close()
 	// Certificates and keys stay current through the drain.
 	life, end := context.WithCancel(context.WithoutCancel(ctx))
