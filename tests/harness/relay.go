@@ -25,8 +25,15 @@ func startRelay(serve func(ctx context.Context, client net.Conn)) (*relay, error
 	if err != nil {
 		return nil, err
 	}
-	listener, err := net.Listen("tcp", loopback(port))
-	if err != nil {
+	// A child that another test forked while FreePort tried the port has a copy
+	// of that socket until it has called exec.
+	binding, stop := context.WithTimeout(context.Background(), Patience)
+	defer stop()
+	var listener net.Listener
+	if err := Poll(binding, func() (err error) {
+		listener, err = net.Listen("tcp", loopback(port))
+		return err
+	}); err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithCancel(context.Background())
