@@ -1,15 +1,24 @@
 package sdk
 
 import (
+	"context"
 	"testing"
 
+	"github.com/ogen-go/ogen/ogenerrors"
 	"github.com/stretchr/testify/require"
 
 	"example.com/sdk/ogen"
 )
 
+// noKey suits a replica that runs without --keys.
+type noKey struct{}
+
+func (noKey) ApiKey(context.Context, ogen.OperationName) (ogen.ApiKey, error) {
+	return ogen.ApiKey{}, ogenerrors.ErrSkipClientSecurity
+}
+
 func TestOgen(t *testing.T) {
-	client, err := ogen.NewClient(replica)
+	client, err := ogen.NewClient(replica, noKey{})
 	require.NoError(t, err)
 	forEachName(t, func(t *testing.T, name, key string) {
 		ctx := t.Context()
