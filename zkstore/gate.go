@@ -15,14 +15,16 @@ const shortQueue = 256
 
 // gate bounds how many requests of one kind use ZooKeeper at once. With a gate
 // for each kind, a flood of one cannot get ahead of the others. It absorbs a
-// burst, but once its queue has stood for maxDelay it turns newcomers away.
+// burst, but once its queue has stood for maxDelay it keeps the queue short, by
+// turning newcomers away, until it has caught up.
 type gate struct {
 	maxDelay time.Duration
 	maxQueue int
 
-	mu    sync.Mutex
-	free  int
-	queue list.List // of *ticket, oldest first
+	mu     sync.Mutex
+	free   int
+	queue  list.List // of *ticket, oldest first
+	behind bool
 }
 
 type ticket struct {
@@ -40,7 +42,9 @@ func (g *gate) enter(ctx context.Context, patient bool) bool {
 		return true
 	}
 	length := g.queue.Len()
-	if length >= g.maxQueue || !patient && length >= shortQueue && time.Since(g.queue.Front().Value.(*ticket).since) > g.maxDelay {
+	long := length >= shortQueue
+	g.behind = g.behind || long && time.Since(g.queue.Front().Value.(*ticket).since) > g.maxDelay
+	if length >= g.maxQueue || long && g.behind && !patient {
 		g.mu.Unlock()
 		return false
 	}
@@ -78,6 +82,7 @@ func (g *gate) leave() {
 		close(g.queue.Remove(front).(*ticket).admitted)
 	} else {
 		g.free++
+		g.behind = false
 	}
 }
 

@@ -43,3 +43,31 @@ func TestAGateAbsorbsABurstAndShedsAFlood(t *testing.T) {
 		require.True(t, g.enter(ctx, false))
 	})
 }
+
+func TestAGateThatFellBehindKeepsItsQueueShortUntilItCatchesUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := &gate{free: 1, maxDelay: time.Second, maxQueue: 10 * shortQueue}
+		require.True(t, g.enter(t.Context(), false))
+		arrive := func(count int) (queued int) {
+			for range count {
+				go g.enter(t.Context(), false)
+			}
+			synctest.Wait()
+			return g.queue.Len()
+		}
+		serve := func(count int) {
+			for range count {
+				g.leave()
+			}
+			synctest.Wait()
+		}
+		arrive(shortQueue)
+		time.Sleep(2 * time.Second)
+		require.Equal(t, shortQueue, arrive(1))
+
+		serve(shortQueue)
+		require.Equal(t, shortQueue, arrive(2*shortQueue), "nobody has waited long, but the gate has not been free")
+		serve(shortQueue + 1)
+		require.Equal(t, 2*shortQueue, arrive(2*shortQueue+1), "having caught up, it takes a burst again")
+	})
+}
