@@ -33,11 +33,11 @@ container-test: ## Run only the black-box tests on containers
 stack-test: ## Bring docker-compose.yml up, break it, and remove it
 	ZKLOCK_TEST_BACKEND=containers go test $(TEST_OPTIONS) -v $(TESTFLAGS) ./tests/stack
 
-dist: ## Build the release archives into dist/
+dist: ## Build the release archives into dist/; TARGETS=linux/amd64 narrows them
 	@scripts/dist.sh '$(VERSION)'
 
 dist-test: zookeeper dist ## Check the archives, and an install from a clone
-	ZKLOCK_TEST_DIST_VERSION='$(VERSION)' go test $(TEST_OPTIONS) $(TESTFLAGS) ./tests/dist
+	ZKLOCK_TEST_DIST_VERSION='$(VERSION)' go test -count 1 $(TESTFLAGS) ./tests/dist
 
 # No race detector here: a long run needs the speed, and make test has it.
 faults: zookeeper ## Inject faults and check the history; FAULTS_FLAGS='-seed 7 -servers 3 -duration 11m'

@@ -15,7 +15,7 @@ command -v sha256sum >/dev/null || checksum=(shasum -a 256)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 mkdir "$work/dist"
-for target in linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64; do
+for target in ${TARGETS:-linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64}; do
 	os=${target%/*} arch=${target#*/}
 	name=zklock_${version}_${os}_$arch
 	mkdir "$work/$name"

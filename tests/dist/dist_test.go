@@ -49,7 +49,11 @@ func TestArchives(t *testing.T) {
 	sums, err := os.ReadFile(filepath.Join(root, "dist", "SHA256SUMS"))
 	require.NoError(t, err)
 
-	for _, target := range []string{"linux/amd64", "linux/arm64", "darwin/amd64", "darwin/arm64", "windows/amd64"} {
+	targets := strings.Fields(os.Getenv("TARGETS"))
+	if len(targets) == 0 {
+		targets = released
+	}
+	for _, target := range targets {
 		t.Run(target, func(t *testing.T) {
 			goos, goarch, _ := strings.Cut(target, "/")
 			name := fmt.Sprintf("zklock_%s_%s_%s", version, goos, goarch)
