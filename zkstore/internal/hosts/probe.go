@@ -104,6 +104,10 @@ func (s *Set) Leader(ctx context.Context) *Host {
 // Silent reports whether h ignores a probe that another server answers. The
 // comparison keeps an overloaded replica, or a slow network, from condemning
 // servers that are merely late.
+//
+// A follower's answer does not count. If only followers answer, their leader
+// has paused, and they can commit nothing until it is back or they give it up.
+// Leaving it would turn a garbage collection into thousands of new connections.
 func (s *Set) Silent(h *Host) bool {
 	probes := s.probeAll()
 	select {
@@ -116,7 +120,7 @@ func (s *Set) Silent(h *Host) bool {
 	for host, p := range probes {
 		select {
 		case <-p.done:
-			if host != h && p.alive {
+			if host != h && p.alive && !strings.Contains(p.report, "Mode: follower") {
 				return true
 			}
 		default:
