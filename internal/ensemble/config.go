@@ -88,6 +88,8 @@ func (c Config) settings(i int) map[string]string {
 			"minSessionTimeout": "1000",
 			"maxSessionTimeout": "3600000",
 			"maxClientCnxns":    "0",
+
+			"clientPortListenBacklog": "4096",
 		})
 	}
 	if c.Servers > 1 {

@@ -93,6 +93,7 @@ func (c *Containers) serverRequest(name string, index int, peers []string, spec 
 		maps.Copy(settings, map[string]string{
 			"tickTime": "200", "initLimit": "50", "syncLimit": "10",
 			"minSessionTimeout": "1000", "maxSessionTimeout": "3600000", "maxClientCnxns": "0",
+			"clientPortListenBacklog": "4096",
 		})
 	}
 	maps.Copy(settings, spec.Settings)
