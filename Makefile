@@ -8,7 +8,10 @@ FUZZTIME ?= 30s
 # because Go cannot see that the black-box suites depend on the product's code.
 TEST_OPTIONS := -race -p 1 -count 1 -timeout 15m
 
-.PHONY: help build run test container-test stack-test dist dist-test lint fuzz zookeeper faults bench
+# This is "go test", except that it names the skipped tests, and fails on them in CI.
+GO_TEST := go run ./scripts/gotest
+
+.PHONY: help build run test test-tools container-test stack-test dist dist-test lint fuzz zookeeper faults bench
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-15s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -19,8 +22,8 @@ build: ## Build bin/zklock
 run: zookeeper build ## Run a local ensemble and a replica; flags go in ARGS='--servers 1'
 	@exec bin/zklock dev $(ARGS)
 
-test: zookeeper ## Run the tests, then some on containers; PKGS or TESTFLAGS narrow them to local ones
-	go test $(TEST_OPTIONS) $(TESTFLAGS) $(PKGS)
+test: zookeeper test-tools ## Run the tests, then some on containers; PKGS or TESTFLAGS narrow them to local ones
+	$(GO_TEST) -may-skip=tests/stack,tests/dist $(TEST_OPTIONS) $(TESTFLAGS) $(PKGS)
 ifeq ($(PKGS)$(TESTFLAGS),./...)
 	@scripts/container-tests.sh $(TEST_OPTIONS)
 else
@@ -31,13 +34,13 @@ container-test: ## Run only the black-box tests on containers
 	@ZKLOCK_TEST_NO_SKIP=1 scripts/container-tests.sh $(TEST_OPTIONS) $(TESTFLAGS)
 
 stack-test: ## Bring docker-compose.yml up, break it, and remove it
-	ZKLOCK_TEST_BACKEND=containers go test $(TEST_OPTIONS) -v $(TESTFLAGS) ./tests/stack
+	ZKLOCK_TEST_BACKEND=containers $(GO_TEST) $(TEST_OPTIONS) -v $(TESTFLAGS) ./tests/stack
 
 dist: ## Build the release archives into dist/; TARGETS=linux/amd64 narrows them
 	@scripts/dist.sh '$(VERSION)'
 
 dist-test: zookeeper dist ## Check the archives, and an install from a clone
-	ZKLOCK_TEST_DIST_VERSION='$(VERSION)' go test -count 1 $(TESTFLAGS) ./tests/dist
+	ZKLOCK_TEST_DIST_VERSION='$(VERSION)' $(GO_TEST) -count 1 $(TESTFLAGS) ./tests/dist
 
 # No race detector here: a long run needs the speed, and make test has it.
 faults: zookeeper ## Inject faults and check the history; FAULTS_FLAGS='-seed 7 -servers 3 -duration 11m'
@@ -58,3 +61,6 @@ bench: zookeeper build ## Measure zklock beside etcd; flags go in BENCH_FLAGS='-
 
 zookeeper: ## Install ZooKeeper and Java if they are missing
 	@scripts/ensure-zookeeper.sh $(ARGS)
+
+test-tools: ## Install a C compiler, git, curl and ps if they are missing
+	@scripts/ensure-test-tools.sh

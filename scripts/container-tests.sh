@@ -18,5 +18,5 @@ elif ((status != 0)); then
 fi
 echo "On containers, with ${images//$'\n'/ }"
 export ZKLOCK_TEST_BACKEND=containers
-go test "$@" ./tests/api
-go test -run "$faults" "$@" ./tests/failure
+go run ./scripts/gotest "$@" ./tests/api
+go run ./scripts/gotest -run "$faults" "$@" ./tests/failure

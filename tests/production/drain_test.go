@@ -53,14 +53,26 @@ func TestDrainingReplicaServesUntilASecondSignal(t *testing.T) {
 	start(t, root).WantHeld(t, grant.Lease)
 }
 
-// startNginx runs deploy/nginx.conf, with only its addresses changed.
-func startNginx(t *testing.T, first, second *harness.Replica) *harness.Caller {
+// needNginx returns the path of nginx. Without one it skips the test, except in
+// CI, which must run them all.
+func needNginx(t *testing.T) string {
 	t.Helper()
-	binary, err := exec.LookPath("nginx")
-	if err != nil {
-		binary, err = exec.LookPath("/usr/sbin/nginx")
+	for _, name := range []string{"nginx", "/usr/sbin/nginx"} {
+		if path, err := exec.LookPath(name); err == nil {
+			return path
+		}
 	}
-	require.NoError(t, err, "this test needs nginx: apt-get install nginx, or brew install nginx")
+	const reason = "nginx is not installed; run apt-get install nginx-light, or brew install nginx"
+	if os.Getenv("CI") == "true" {
+		t.Fatal(reason)
+	}
+	t.Skip(reason)
+	return ""
+}
+
+// startNginx runs deploy/nginx.conf, with only its addresses changed.
+func startNginx(t *testing.T, binary string, first, second *harness.Replica) *harness.Caller {
+	t.Helper()
 	shipped, err := os.ReadFile("../../deploy/nginx.conf")
 	require.NoError(t, err)
 	port, err := ensemble.FreePort()
@@ -152,9 +164,10 @@ func (l *load) contend(ctx context.Context) error {
 // It is serial, because it restarts the shared ensemble.
 func TestRollingRestartBehindNginxLosesNoLease(t *testing.T) {
 	const holders, ttl = 8, 15 * time.Second
+	nginx := needNginx(t)
 	root := harness.NewRoot()
 	replicas := []*harness.Replica{start(t, root, "--drain", "500ms"), start(t, root, "--drain", "500ms")}
-	l := &load{proxy: startNginx(t, replicas[0], replicas[1])}
+	l := &load{proxy: startNginx(t, nginx, replicas[0], replicas[1])}
 	running, stop := context.WithCancel(t.Context())
 	defer stop()
 	callers, ctx := errgroup.WithContext(running)
