@@ -23,7 +23,7 @@ func (r *run) closedLoop(ctx context.Context, unit string, clients int, warm fun
 		all.Go(func() { client(running, i) })
 	}
 	warm()
-	r.measure(unit, func() { sleep(ctx, r.Duration) })
+	r.measure(unit, func() { Sleep(ctx, r.Duration) })
 	stop()
 	all.Wait()
 }
@@ -43,7 +43,7 @@ func saturate(ctx context.Context, r *run) error {
 	r.closedLoop(ctx, "jobs", r.Clients, func() {}, func(ctx context.Context, i int) {
 		for name := i; ctx.Err() == nil; name += r.Clients {
 			if !r.job(r.calls, r.claim(i, name), time.Now()) {
-				sleep(ctx, retryPause)
+				Sleep(ctx, retryPause)
 			}
 		}
 	})
@@ -88,9 +88,9 @@ func hot(ctx context.Context, r *run) (err error) {
 	defer abort()
 
 	warm := func() {
-		sleep(ctx, time.Duration(clients)*hotStagger)
+		Sleep(ctx, time.Duration(clients)*hotStagger)
 		seen, moved := r.done.Load(), time.Now()
-		for lap := seen + int64(clients); seen < lap && sleep(ctx, 10*time.Millisecond); {
+		for lap := seen + int64(clients); seen < lap && Sleep(ctx, 10*time.Millisecond); {
 			if done := r.done.Load(); done > seen {
 				seen, moved = done, time.Now()
 			} else if time.Since(moved) > hotPatience {
@@ -105,9 +105,9 @@ func hot(ctx context.Context, r *run) (err error) {
 	r.closedLoop(ctx, "hand-overs", clients, warm, func(ctx context.Context, i int) {
 		claim := r.claim(i, 0)
 		claim.Wait = hotWait
-		for sleep(ctx, time.Duration(i)*hotStagger); ctx.Err() == nil; {
+		for Sleep(ctx, time.Duration(i)*hotStagger); ctx.Err() == nil; {
 			if !r.job(waits, claim, time.Now()) {
-				sleep(ctx, retryPause)
+				Sleep(ctx, retryPause)
 			}
 		}
 	})

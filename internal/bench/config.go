@@ -14,6 +14,8 @@ const (
 	Hot      = "hot"
 	Hold     = "hold"
 	Flood    = "flood"
+	Keep     = "keep"
+	Idle     = "idle"
 )
 
 // Config describes a run. A zero field takes the workload's default.
@@ -21,11 +23,11 @@ type Config struct {
 	Workload string
 	Duration time.Duration
 	TTL      time.Duration
-	Clients  int // saturate, renew, hold
-	Rate     int // acquires a second: mission, flood, hold
+	Clients  int // saturate, renew, hold, keep
+	Rate     int // acquires a second: mission, flood, hold, keep
 	Names    int // mission
 	Waiters  int // hot
-	Leases   int // hold, flood
+	Leases   int // hold, flood, keep
 	Sample   int // hold: how many locks are watched as they expire
 	// NoRenew makes hold abandon each lease as soon as it is granted.
 	NoRenew bool
@@ -35,7 +37,7 @@ type Config struct {
 
 // WithDefaults fills in the zero fields.
 func (c Config) WithDefaults() Config {
-	duration, ttl, rate, leases := 10*time.Second, 10*time.Second, 1000, 500
+	duration, ttl, rate, leases, clients := 10*time.Second, 10*time.Second, 1000, 500, 64
 	switch c.Workload {
 	case Mission:
 		duration = time.Minute
@@ -43,10 +45,12 @@ func (c Config) WithDefaults() Config {
 		duration, rate = 30*time.Second, 5000
 	case Hold:
 		duration, ttl, rate, leases = time.Minute, time.Minute, 500, 20000
+	case Keep:
+		duration, rate, leases, clients = 30*time.Second, 2000, 20000, 4096
 	}
 	c.Duration, c.TTL = cmp.Or(c.Duration, duration), cmp.Or(c.TTL, ttl)
 	c.Rate, c.Leases = cmp.Or(c.Rate, rate), cmp.Or(c.Leases, leases)
-	c.Clients, c.Waiters = cmp.Or(c.Clients, 64), cmp.Or(c.Waiters, 100)
+	c.Clients, c.Waiters = cmp.Or(c.Clients, clients), cmp.Or(c.Waiters, 100)
 	c.Names, c.Sample = cmp.Or(c.Names, 20000), cmp.Or(c.Sample, 2000)
 	return c
 }

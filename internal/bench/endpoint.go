@@ -7,9 +7,7 @@ import (
 	"context"
 	"crypto/tls"
 	"fmt"
-	"io"
 	"net"
-	"net/http"
 	"net/url"
 	"strconv"
 	"strings"
@@ -118,13 +116,10 @@ func (e *Endpoint) exchange(c *conn, r Request) (status int, keep bool, err erro
 	if _, err := c.Write(c.out); err != nil {
 		return 0, false, err
 	}
-	response, err := http.ReadResponse(c.in, nil) //nolint:bodyclose // read to its end, or the connection is closed
-	if err != nil {
+	if status, keep, err = c.readAnswer(); err != nil {
 		return 0, false, fmt.Errorf("read the answer of %s: %w", e.addr, err)
 	}
-	c.answer.Reset()
-	size, err := c.answer.ReadFrom(io.LimitReader(response.Body, maxAnswerBytes))
-	return response.StatusCode, err == nil && size < maxAnswerBytes && !response.Close, err
+	return status, keep, nil
 }
 
 func (e *Endpoint) take(ctx context.Context) (*conn, error) {

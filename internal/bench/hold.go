@@ -92,7 +92,7 @@ func (h *herd) keepAndAbandon(ctx context.Context) {
 		})
 	})
 	h.take(ctx)
-	h.measure("renewals", func() { sleep(ctx, h.Duration) })
+	h.measure("renewals", func() { Sleep(ctx, h.Duration) })
 	stop()
 	sweep.Wait()
 	renewers.wait()
@@ -133,7 +133,7 @@ func (h *herd) abandon(ctx context.Context, i int) {
 				return
 			case watching.Err() == nil:
 				h.stats.record(opWatch, codeOf(err), 0)
-				sleep(watching, retryPause)
+				Sleep(watching, retryPause)
 			}
 		}
 		if ctx.Err() == nil {

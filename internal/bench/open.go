@@ -27,7 +27,7 @@ func (r *run) openLoop(ctx context.Context, unit string, job func(i int, due tim
 	r.measure(unit, func() {
 		pace(ctx, int(r.Duration.Seconds()*float64(r.Rate)), float64(r.Rate), func(i int, due time.Time) {
 			if r.backlog.Load() >= maxBacklog {
-				r.stats.record(OpAcquire, codeNotSent, 0)
+				r.stats.record(OpAcquire, CodeNotSent, 0)
 				return
 			}
 			jobs.Go(func() { job(i, due) })
@@ -53,7 +53,7 @@ func mission(ctx context.Context, r *run) error {
 				time.AfterFunc(2*r.TTL, func() { idle <- name })
 			}
 		default:
-			r.stats.record(OpAcquire, codeNotSent, 0)
+			r.stats.record(OpAcquire, CodeNotSent, 0)
 		}
 	})
 	over.Store(true)
@@ -124,7 +124,7 @@ func flood(ctx context.Context, r *run) error {
 // keep renews a lease until ctx ends, and then releases it.
 func (r *run) keep(ctx context.Context, h holding, due time.Time) {
 	for due = due.Add(r.renewalPeriod()); sleepUntil(ctx, due); due = due.Add(r.renewalPeriod()) {
-		if !r.renew(ctx, &h, due) {
+		if !r.renewOnSchedule(ctx, &h, due) {
 			return
 		}
 	}

@@ -6,8 +6,8 @@ import (
 	"time"
 )
 
-// sleep reports whether ctx is still alive.
-func sleep(ctx context.Context, d time.Duration) bool {
+// Sleep waits for d or for the end of ctx, and reports whether ctx is still alive.
+func Sleep(ctx context.Context, d time.Duration) bool {
 	if d > 0 {
 		select {
 		case <-ctx.Done():
@@ -17,7 +17,7 @@ func sleep(ctx context.Context, d time.Duration) bool {
 	return ctx.Err() == nil
 }
 
-func sleepUntil(ctx context.Context, t time.Time) bool { return sleep(ctx, time.Until(t)) }
+func sleepUntil(ctx context.Context, t time.Time) bool { return Sleep(ctx, time.Until(t)) }
 
 // pace calls step count times on a fixed schedule, which a slow step does not
 // move. It returns when the last step's slot is over, or when ctx ends.

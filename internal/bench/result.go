@@ -115,7 +115,7 @@ func (r *Result) String() string {
 		fmt.Fprintf(&b, "\nleases: %d taken, %d watched, %d never seen free", r.Leases, r.Expiry.Watched, r.Expiry.Overdue)
 	}
 	fmt.Fprintf(&b, "\nerrors: %s\nleases lost: %d\ngone before their deadline: %d\n", r.ErrorSummary(), r.LeasesLost, r.Early)
-	if r.Workload == Mission || r.Workload == Flood {
+	if r.Workload == Mission || r.Workload == Flood || r.Workload == Keep {
 		r.writeTimeline(&b)
 	}
 	return b.String()

@@ -15,7 +15,9 @@ const (
 	OpAcquire = "acquire"
 	OpRenew   = "renew"
 	OpRelease = "release"
-	opWatch   = "watch"
+	// OpRenewInAll runs from when a renewal was due until an attempt succeeded.
+	OpRenewInAll = "renew, with retries"
+	opWatch      = "watch"
 )
 
 // The phases of a run.
@@ -33,6 +35,7 @@ const (
 // A workload stops starting requests when ctx ends, and gives back what it holds.
 var workloads = map[string]func(ctx context.Context, r *run) error{
 	Saturate: saturate, Mission: mission, Renew: renewals, Hot: hot, Hold: hold, Flood: flood,
+	Keep: keepLeases, Idle: idle,
 }
 
 // run is the state that all workloads share.
@@ -146,7 +149,7 @@ func (r *run) insist(ctx context.Context, claim Claim) (holding, error) {
 	name, giveUp := claim.Name, time.Now().Add(RequestTimeout)
 	for attempt := 1; ; attempt++ {
 		h, err := r.acquire(r.calls, claim, time.Now())
-		if err == nil || time.Now().After(giveUp) || !sleep(ctx, retryPause) {
+		if err == nil || time.Now().After(giveUp) || !Sleep(ctx, retryPause) {
 			return h, err
 		}
 		claim.Name = name + "-" + strconv.Itoa(attempt)
@@ -171,11 +174,22 @@ func (r *run) renew(ctx context.Context, h *holding, due time.Time) (held bool) 
 		case err == nil:
 			h.deadline = sent.Add(h.TTL)
 			return true
-		case !sleep(ctx, retryPause):
+		case !Sleep(ctx, retryPause):
 			return true
 		}
 		due = time.Now()
 	}
+}
+
+// renewOnSchedule is renew, and also records how long the holder had to wait
+// in all, which the latencies of single attempts would hide.
+func (r *run) renewOnSchedule(ctx context.Context, h *holding, due time.Time) (held bool) {
+	before := h.deadline
+	held = r.renew(ctx, h, due)
+	if h.deadline.After(before) {
+		r.stats.record(OpRenewInAll, CodeOK, time.Since(due))
+	}
+	return held
 }
 
 // release returns the error of its last attempt. If that of the first says

@@ -54,7 +54,7 @@ const (
 	CodeOK         = "ok"
 	CodeOverloaded = "overloaded"
 	codeNotHolder  = "not_holder"
-	codeNotSent    = "not_sent" // the generator had no room for a scheduled job
+	CodeNotSent    = "not_sent" // the generator had no room for a scheduled job
 )
 
 func codeOf(err error) string {

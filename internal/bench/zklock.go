@@ -33,17 +33,22 @@ func (z *Zklock) Acquire(ctx context.Context, claim Claim) (Lease, error) {
 	if z.IdempotencyKeys {
 		request.Header = "Idempotency-Key: " + rand.Text() + "\r\n"
 	}
-	var grant struct {
-		Token  int64   `json:"token"`
-		Waited float64 `json:"waited_seconds"`
-	}
+	lease := Lease{Claim: claim}
 	err := z.replica(claim.Client).Do(ctx, request, func(status int, body []byte) error {
-		if status != http.StatusOK || json.Unmarshal(body, &grant) != nil || grant.Token == 0 {
+		if status != http.StatusOK {
 			return refusal(status, body)
+		}
+		var err error
+		if lease.Token, err = strconv.ParseInt(Field(body, "token"), 10, 64); err != nil {
+			return refusal(status, body)
+		}
+		// Without this field the wait counts as 0, which only makes the deadline earlier.
+		if waited, err := strconv.ParseFloat(Field(body, "waited_seconds"), 64); err == nil {
+			lease.Waited = time.Duration(waited * float64(time.Second))
 		}
 		return nil
 	})
-	return Lease{Claim: claim, Token: grant.Token, Waited: time.Duration(grant.Waited * float64(time.Second))}, err
+	return lease, err
 }
 
 // Renew implements Target.
@@ -96,6 +101,10 @@ func expect(want int) func(status int, body []byte) error {
 }
 
 func refusal(status int, body []byte) error {
+	// A flood brings thousands of these a second, so they are not decoded.
+	if status == http.StatusTooManyRequests && Field(body, "code") == CodeOverloaded {
+		return &Refusal{Code: CodeOverloaded, Detail: "the replica is too busy"}
+	}
 	var problem Refusal
 	if json.Unmarshal(body, &problem) != nil || problem.Code == "" {
 		return &Refusal{Code: "http_" + strconv.Itoa(status), Detail: fmt.Sprintf("not an answer of zklock's: %.80q", body)}

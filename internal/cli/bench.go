@@ -14,14 +14,14 @@ import (
 )
 
 type benchCmd struct {
-	Workload         string        `arg:"" enum:"saturate,mission,renew,hot,hold,flood" help:"One of ${enum}."`
-	Duration         time.Duration `help:"How long to measure: 10s, but 30s for flood and 1m for mission and hold."`
+	Workload         string        `arg:"" enum:"saturate,mission,renew,hot,hold,flood,keep,idle" help:"One of ${enum}."`
+	Duration         time.Duration `help:"How long to measure: 10s, but 30s for flood and keep, and 1m for mission and hold."`
 	TTL              time.Duration `help:"Length of a lease: 10s, but 1m for hold."`
-	Clients          int           `help:"Requests at once in saturate, renew and hold: 64."`
-	Rate             int           `help:"Acquires a second: 1000 for mission, 5000 for flood, 500 for hold."`
+	Clients          int           `help:"Requests at once in saturate, renew and hold: 64; in keep: 4096."`
+	Rate             int           `help:"Acquires a second: 1000 for mission, 5000 for flood, 500 for hold, 2000 for keep."`
 	Names            int           `help:"Names that mission uses: 20000."`
 	Waiters          int           `help:"Waiters behind the holder in hot: 100."`
-	Leases           int           `help:"Leases to keep: 20000 for hold, 500 for flood."`
+	Leases           int           `help:"Leases to keep: 20000 for hold and keep, 500 for flood."`
 	Sample           int           `help:"Locks whose expiry hold watches, with a connection each: 2000."`
 	NoRenew          bool          `help:"Make hold abandon each lease as soon as it is granted."`
 	ReleaseElsewhere bool          `help:"Send each release to another replica than its acquire."`

@@ -9,8 +9,11 @@ import (
 	"path/filepath"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"example.com/zklock/internal/bench"
 )
 
 // careless misbehaves as zklock cannot be made to: it grants every lock and
@@ -60,6 +63,33 @@ func TestAnOpenLoopSendsEveryJobAndCountsRefusalsByCode(t *testing.T) {
 	result := start(t, "mission --rate 50 --duration 1"+url).result(t, 0)
 	require.Equal(t, map[string]int64{"overloaded": 50}, result.Errors)
 	require.Zero(t, result.Done)
+}
+
+func TestKeepOffersAllThatFellDueDuringAStallUpToItsBound(t *testing.T) {
+	const bound = 100
+	var renewals atomic.Int64
+	var crowded atomic.Bool
+	full := make(chan struct{})
+	url := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.Method != http.MethodPost {
+			careless(w, r)
+			return
+		}
+		if renewals.Add(1) == bound {
+			time.Sleep(300 * time.Millisecond)
+			crowded.Store(renewals.Load() > bound)
+			close(full)
+		}
+		select {
+		case <-full:
+		case <-r.Context().Done():
+		case <-time.After(bench.RequestTimeout):
+		}
+	})
+	result := start(t, fmt.Sprintf("keep --leases 300 --clients %d --duration 3%s", bound, url)).result(t, 0)
+	require.False(t, crowded.Load(), "more renewals were in flight than --clients allows")
+	require.Zero(t, result.LeasesLost)
+	require.GreaterOrEqual(t, result.Latency(bench.OpRenewInAll, bench.CodeOK).Max, 300.0)
 }
 
 func TestKeyAndCertificate(t *testing.T) {

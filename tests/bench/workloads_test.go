@@ -20,6 +20,7 @@ func TestWorkloadsReleaseAllThatTheyTake(t *testing.T) {
 		"renew":    {"--clients 4", bench.OpRenew},
 		"hot":      {"--waiters 4", bench.OpAcquire},
 		"flood":    {"--rate 10 --leases 2", bench.OpAcquire},
+		"idle":     {"", bench.OpAcquire},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -40,6 +41,15 @@ func wantNoneHeld(t *testing.T, replica *harness.Replica, prefix string) {
 	for _, lock := range replica.ListAll(t, prefix, 100) {
 		replica.WantFree(t, lock.Name) // a listing may be stale
 	}
+}
+
+func TestKeepOutlastsItsTTLAndReleases(t *testing.T) {
+	replica := cluster.Replica(t, harness.NewRoot())
+	result := start(t, "keep --leases 5 --ttl 5 --duration 6 --url "+replica.Addr()).result(t, 0)
+	require.Equal(t, 5, result.Leases)
+	require.Zero(t, result.LeasesLost)
+	require.EqualValues(t, 5, result.Latency(bench.OpRelease, bench.CodeOK).Count)
+	wantNoneHeld(t, replica, result.Prefix)
 }
 
 func TestHoldTimesTheExpiryOfItsSample(t *testing.T) {
