@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"encoding/base64"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -26,41 +25,41 @@ type noRenewal struct{}
 
 func (noRenewal) Renew(context.Context, bench.Lease) error { return errors.ErrUnsupported }
 
-// etcdAnswer has the fields that show a grant of a lease, or of a lock.
-type etcdAnswer struct {
-	ID  int64  `json:"ID,string"`
-	Key string `json:"key"`
-}
-
-// post decodes the answer only if it is given somewhere to put it.
-func (e etcdJSON) post(ctx context.Context, request bench.Request, answer *etcdAnswer) error {
+// post returns one field of the answer, or "" if it is asked for none.
+func (e etcdJSON) post(ctx context.Context, request bench.Request, field string) (value string, err error) {
 	request.Method = http.MethodPost
-	return e.Do(ctx, request, func(status int, body []byte) error {
+	err = e.Do(ctx, request, func(status int, body []byte) error {
 		switch {
 		case status != http.StatusOK:
 			return &bench.Refusal{Code: "http_" + strconv.Itoa(status), Detail: string(body)}
-		case answer == nil:
+		case field == "":
 			return nil
 		}
-		return json.Unmarshal(body, answer)
+		if value = bench.Field(body, field); value == "" {
+			return fmt.Errorf("etcd's answer has no %s: %.80q", field, body)
+		}
+		return nil
 	})
+	return value, err
 }
 
 func (e etcdJSON) Acquire(ctx context.Context, claim bench.Claim) (bench.Lease, error) {
-	var answer etcdAnswer
-	err := e.post(ctx, bench.Request{Path: "/v3/lease/grant", Body: `{"TTL":` + strconv.Itoa(int(claim.TTL.Seconds())) + `}`}, &answer)
+	id, err := e.post(ctx, bench.Request{Path: "/v3/lease/grant", Body: `{"TTL":` + strconv.Itoa(int(claim.TTL.Seconds())) + `}`}, "ID")
 	if err != nil {
 		return bench.Lease{}, err
 	}
-	body := `{"name":"` + base64.StdEncoding.EncodeToString([]byte(claim.Name)) + `","lease":"` + strconv.FormatInt(answer.ID, 10) + `"}`
-	if err = e.post(ctx, bench.Request{Path: "/v3/lock/lock", Body: body, Wait: claim.Wait}, &answer); err == nil && answer.Key == "" {
-		err = errors.New("etcd's answer names no key")
+	lease := bench.Lease{Claim: claim}
+	if lease.Token, err = strconv.ParseInt(id, 10, 64); err != nil {
+		return bench.Lease{}, err
 	}
-	return bench.Lease{Claim: claim, Token: answer.ID}, err
+	body := `{"name":"` + base64.StdEncoding.EncodeToString([]byte(claim.Name)) + `","lease":"` + id + `"}`
+	_, err = e.post(ctx, bench.Request{Path: "/v3/lock/lock", Body: body, Wait: claim.Wait}, "key")
+	return lease, err
 }
 
 func (e etcdJSON) Release(ctx context.Context, lease bench.Lease) error {
-	return e.post(ctx, bench.Request{Path: "/v3/lease/revoke", Body: `{"ID":"` + strconv.FormatInt(lease.Token, 10) + `"}`}, nil)
+	_, err := e.post(ctx, bench.Request{Path: "/v3/lease/revoke", Body: `{"ID":"` + strconv.FormatInt(lease.Token, 10) + `"}`}, "")
+	return err
 }
 
 // etcdMutex is etcd's Go mutex. Each client keeps a session, and all share one

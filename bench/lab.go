@@ -14,9 +14,19 @@ import (
 	"example.com/zklock/internal/ensemble"
 )
 
+// layout is a kind of deployment. Parts that need the same one share it.
+type layout struct {
+	stock    bool   // ZooKeeper's own limits instead of the recommended ones
+	heap     string // replaces the -Xmx of --jvm-flags, if set
+	replicas int
+}
+
+var usualLayout = layout{replicas: 1}
+
 // lab is the servers under measurement.
 type lab struct {
 	*options
+	layout    layout // zero while nothing runs
 	dir       string
 	zooKeeper *ensemble.Ensemble
 	replicas  []replica
@@ -30,7 +40,25 @@ type replica struct {
 	endpoint *bench.Endpoint
 }
 
-func (l *lab) start(ctx context.Context) error {
+// use replaces the servers with new and warmed ones, unless they have this layout.
+func (l *lab) use(ctx context.Context, wanted layout) error {
+	if l.layout == wanted {
+		return nil
+	}
+	l.close()
+	l.layout = wanted
+	if err := l.startZooKeeper(ctx); err != nil {
+		return err
+	}
+	for range wanted.replicas {
+		if err := l.addReplica(ctx); err != nil {
+			return err
+		}
+	}
+	return l.warm(ctx)
+}
+
+func (l *lab) startZooKeeper(ctx context.Context) error {
 	install, err := ensemble.Find("")
 	if err != nil {
 		return err
@@ -39,15 +67,16 @@ func (l *lab) start(ctx context.Context) error {
 		return err
 	}
 	log.Printf("starting ZooKeeper in %s", l.dir)
+	flags := strings.Fields(l.JVMFlags)
+	if l.layout.heap != "" {
+		flags = append(flags, "-Xmx"+l.layout.heap)
+	}
 	starting, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	l.zooKeeper, err = ensemble.Start(starting, ensemble.Config{
-		Install: install, Dir: filepath.Join(l.dir, "zookeeper"), Servers: 3, JVMFlags: strings.Fields(l.JVMFlags),
+		Install: install, Dir: filepath.Join(l.dir, "zookeeper"), Servers: 3, Stock: l.layout.stock, JVMFlags: flags,
 	})
-	if err != nil {
-		return err
-	}
-	return l.addReplica(ctx)
+	return err
 }
 
 func (l *lab) addReplica(ctx context.Context) error {
@@ -59,7 +88,7 @@ func (l *lab) addReplica(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	args := []string{"serve", "--listen", addr, "--zk", strings.Join(l.zooKeeper.Addrs(), ","), "--zk-max-conns", "4096"}
+	args := []string{"serve", "--listen", addr, "--zk", strings.Join(l.zooKeeper.Addrs(), ",")}
 	process, err := startChild(l.dir, fmt.Sprint("replica-", len(l.replicas)+1), l.Zklock, append(args, strings.Fields(l.ServeFlags)...)...)
 	if err != nil {
 		return err
@@ -83,6 +112,12 @@ func (l *lab) keepReplicas(count int) {
 		r.stop(syscall.SIGTERM)
 	}
 	l.replicas = l.replicas[:count]
+}
+
+// freshReplica leaves one new replica, whose memory owes nothing to earlier parts.
+func (l *lab) freshReplica(ctx context.Context) error {
+	l.keepReplicas(0)
+	return l.addReplica(ctx)
 }
 
 // zklock is a target on the first replicas. With two, releases cross over.
@@ -110,4 +145,5 @@ func (l *lab) close() {
 	if err := os.RemoveAll(l.dir); err != nil {
 		log.Print(err)
 	}
+	l.layout, l.dir, l.zooKeeper = layout{}, "", nil
 }

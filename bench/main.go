@@ -17,6 +17,8 @@ import (
 
 	"github.com/alecthomas/kong"
 	"go.etcd.io/etcd/server/v3/etcdmain"
+
+	"example.com/zklock/internal/bench"
 )
 
 // etcdCommand as the first argument makes this program an etcd member.
@@ -29,26 +31,66 @@ type options struct {
 	Dir        string `placeholder:"DIR" help:"Where to put the servers' data, on the disk to be measured. The default is TMPDIR."`
 	JVMFlags   string `name:"jvm-flags" default:"-XX:TieredStopAtLevel=4 -Xms512m -Xmx512m -Dzookeeper.nio.numWorkerThreads=0 -Dzookeeper.commitProcessor.numWorkerThreads=0 -Dzookeeper.commitProcessor.maxCommitBatchSize=64" help:"Flags for ZooKeeper's JVMs, separated by spaces."`
 	ServeFlags string `help:"More flags for zklock serve, separated by spaces."`
+	Profile    string `placeholder:"FILE" help:"Write a CPU profile of the load generator."`
 
-	Warm    time.Duration `default:"30s" help:"Unmeasured load on zklock at the start."`
+	Warm    time.Duration `default:"20s" help:"Unmeasured load on each new ensemble."`
 	Rounds  int           `default:"3" help:"Number of interleaved rounds."`
 	Round   time.Duration `default:"8s" help:"Length of each workload in a round."`
 	Clients int           `default:"64" help:"Clients in saturate, renew and hold."`
 
 	IdempotencyKeys bool `help:"Send an Idempotency-Key with each acquire."`
 
+	IdleDuration    time.Duration `default:"10s" help:"Length of idle."`
 	MissionRate     int           `default:"1000" help:"Jobs a second."`
 	MissionDuration time.Duration `default:"60s" help:"Length of mission."`
 	FloodRate       int           `help:"Acquires a second. The default is three times the saturating rate."`
-	FloodDuration   time.Duration `default:"30s" help:"Length of flood."`
+	FloodDuration   time.Duration `default:"20s" help:"Length of flood."`
 	FloodLeases     int           `default:"500" help:"Holders that renew during the flood."`
-	HoldLeases      int           `default:"20000" help:"Leases to hold."`
-	HoldRate        int           `default:"500" help:"Leases taken a second."`
-	HoldTTL         time.Duration `name:"hold-ttl" default:"60s" help:"Length of each lease."`
-	HoldDuration    time.Duration `default:"60s" help:"How long all the leases are kept."`
-	HoldSample      int           `default:"2000" help:"Locks whose expiry is watched."`
-	HoldNoRenew     bool          `help:"Abandon each lease as soon as it is granted."`
-	Soak            bool          `help:"Keep the leases for 10 minutes."`
+	Waiters         int           `default:"10000" help:"Requests that queue for one lock in waiters."`
+
+	HoldLeases   int           `default:"20000" help:"Leases to hold."`
+	HoldRate     int           `default:"2000" help:"Leases taken a second."`
+	HoldTTL      time.Duration `name:"hold-ttl" default:"60s" help:"Length of each lease."`
+	HoldDuration time.Duration `default:"20s" help:"How long all the leases are kept."`
+	HoldSample   int           `default:"2000" help:"Locks whose expiry is watched."`
+	HoldNoRenew  bool          `help:"Abandon each lease as soon as it is granted."`
+	Soak         bool          `help:"Keep the leases for 10 minutes."`
+
+	FailoverLeases  int    `default:"20000" help:"Leases that are renewed while the leader is killed."`
+	FailoverClients int    `default:"4096" help:"Most renewals in flight at once."`
+	GrowthLeases    []int  `default:"2000,20000,200000" help:"Numbers of held leases at which growth measures."`
+	GrowthHeap      string `default:"2g" help:"Largest heap of each ZooKeeper server in growth."`
+}
+
+// part is a measurement that runs once, after the rounds.
+type part struct {
+	name   string
+	layout layout
+	run    func(*lab, context.Context) error
+}
+
+// parts is in the order of a run. Those that kill servers are the last on their
+// ensemble, because a restarted JVM is cold.
+func (o *options) parts() []part {
+	return []part{
+		{"idle", usualLayout, (*lab).runIdle},
+		{"flood", usualLayout, (*lab).runFlood},
+		{"waiters", usualLayout, (*lab).runWaiters},
+		{"hold", usualLayout, (*lab).runHold},
+		{"failover", usualLayout, (*lab).runFailover},
+		{"abandoned", usualLayout, (*lab).runAbandoned},
+		{"mission", layout{stock: true, replicas: 2}, (*lab).runMission},
+		{"growth", layout{heap: o.GrowthHeap, replicas: 1}, (*lab).runGrowth},
+	}
+}
+
+// partNames lists what --only accepts.
+func (o *options) partNames() string {
+	names := "saturate,elsewhere,renew,hot,etcd"
+	for _, part := range o.parts() {
+		names += "," + part.name
+	}
+	return names
 }
 
 func (o *options) wants(part string) bool { return slices.Contains(o.Only, part) }
@@ -61,7 +103,18 @@ func (o *options) Validate() error {
 	if !slices.ContainsFunc(o.Only, func(part string) bool { return part != "etcd" }) {
 		return errors.New("--only names no workload; try --only saturate,etcd")
 	}
-	return errors.Join(o.mission().WithDefaults().Validate(), o.flood().WithDefaults().Validate(), o.hold().WithDefaults().Validate())
+	if o.Waiters < 1 || o.Waiters > maxWaiters {
+		return fmt.Errorf("--waiters is %d; give 1 to %d", o.Waiters, maxWaiters)
+	}
+	if steps := o.GrowthLeases; len(steps) == 0 || !slices.IsSorted(steps) || steps[0] < 1 || steps[len(steps)-1] > maxGrowthLeases {
+		return fmt.Errorf("give --growth-leases rising numbers from 1 to %d", maxGrowthLeases)
+	}
+	for _, cfg := range []bench.Config{o.idle(), o.mission(), o.flood(), o.hold(), o.failover()} {
+		if err := cfg.WithDefaults().Validate(); err != nil {
+			return fmt.Errorf("in the flags for the workload %s: %w", cfg.Workload, err)
+		}
+	}
+	return nil
 }
 
 func main() {
@@ -73,7 +126,7 @@ func main() {
 	// so this goroutine, which starts them all, keeps its thread.
 	runtime.LockOSThread()
 	var opts options
-	kong.Parse(&opts, kong.Name("bench"), kong.Vars{"parts": "saturate,elsewhere,renew,hot,etcd,mission,flood,hold"})
+	kong.Parse(&opts, kong.Name("bench"), kong.Vars{"parts": opts.partNames()})
 	log.SetFlags(log.Ltime)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
 	err := run(ctx, &opts)
@@ -85,27 +138,43 @@ func main() {
 }
 
 func run(ctx context.Context, opts *options) error {
+	if opts.Profile != "" {
+		stop, err := startProfile(opts.Profile)
+		if err != nil {
+			return err
+		}
+		defer stop()
+	}
 	l := &lab{options: opts}
 	defer l.close()
-	if err := l.start(ctx); err != nil {
-		return err
-	}
 	fmt.Printf("%d cores, %s, %s. JVM flags: `%s`.\n", runtime.NumCPU(), cpuModel(), runtime.Version(), opts.JVMFlags)
-	if err := l.warm(ctx); err != nil {
-		return err
-	}
 	if err := l.compare(ctx); err != nil {
 		return err
 	}
-	for _, part := range []struct {
-		name string
-		run  func(context.Context) error
-	}{{"mission", l.runMission}, {"flood", l.runFlood}, {"hold", l.runHold}} {
-		if opts.wants(part.name) {
-			if err := part.run(ctx); err != nil {
-				return err
-			}
+	// A part that fails does not cost the run the others.
+	var failures error
+	for _, part := range opts.parts() {
+		if !opts.wants(part.name) {
+			continue
+		}
+		err := l.runPart(ctx, part)
+		if ctx.Err() != nil {
+			return errors.Join(failures, errInterrupted)
+		}
+		if err != nil {
+			log.Printf("%s failed: %v", part.name, err)
+			failures = errors.Join(failures, fmt.Errorf("%s: %w", part.name, err))
+			l.close()
 		}
 	}
-	return nil
+	return failures
+}
+
+func (l *lab) runPart(ctx context.Context, p part) error {
+	if err := l.use(ctx, p.layout); err != nil {
+		return err
+	}
+	log.Printf("running %s", p.name)
+	fmt.Printf("\n## `%s`\n", p.name)
+	return p.run(l, ctx)
 }

@@ -13,6 +13,8 @@ import (
 	"example.com/zklock/internal/bench"
 )
 
+var errInterrupted = errors.New("interrupted")
+
 // measurement is a result, and what the servers did meanwhile.
 type measurement struct {
 	*bench.Result
@@ -35,8 +37,11 @@ func (l *lab) measure(ctx context.Context, target bench.Target, cfg bench.Config
 	}
 	var m measurement
 	var sampleErr error
-	cfg.Clients = l.Clients
+	onTick := cfg.OnTick
 	cfg.OnTick = func(tick bench.Tick) {
+		if onTick != nil {
+			onTick(tick)
+		}
 		s := sample{Tick: tick}
 		if status, err := l.zooKeeper.Servers()[leader].Status(ctx); err == nil {
 			s.zxid = status.Zxid
@@ -50,7 +55,7 @@ func (l *lab) measure(ctx context.Context, target bench.Target, cfg bench.Config
 	}
 	m.Result, err = bench.Run(ctx, target, cfg)
 	if ctx.Err() != nil {
-		return nil, errors.New("interrupted")
+		return nil, errInterrupted
 	}
 	for _, r := range l.replicas {
 		// The next workload opens its own connections, like this one.
@@ -69,10 +74,15 @@ func (l *lab) usage(leader int) (all []usage, err error) {
 		add(r.name, r.cmd.Process.Pid)
 	}
 	for i, server := range l.zooKeeper.Servers() {
+		name := "zookeeper-follower"
 		if i == leader {
-			add("zookeeper-leader", server.PID())
+			name = "zookeeper-leader"
+		}
+		if pid := server.PID(); pid != 0 {
+			add(name, pid)
 		} else {
-			add("zookeeper-follower", server.PID())
+			// Err is nil for a server that was killed on purpose.
+			all, err = append(all, usage{name: name}), errors.Join(err, server.Err())
 		}
 	}
 	if l.etcd != nil {
@@ -102,7 +112,8 @@ func (m *measurement) writesPerUnit() float64 {
 	return float64(last.zxid-first.zxid) / float64(last.Done-first.Done)
 }
 
-// cpuShares lists each busy process's share of all the cores.
+// cpuShares lists each busy process's share of all the cores. It leaves out a
+// server that was killed meanwhile.
 func (m *measurement) cpuShares() string {
 	steady := m.during(bench.PhaseMeasure)
 	if len(steady) < 2 {
@@ -112,6 +123,9 @@ func (m *measurement) cpuShares() string {
 	var parts []string
 	var total float64
 	for i, process := range last.processes {
+		if process.cpu == 0 {
+			continue
+		}
 		share := 100 * (process.cpu - first.processes[i].cpu).Seconds() / (last.Seconds - first.Seconds) / float64(runtime.NumCPU())
 		if total += share; share >= 0.5 {
 			parts = append(parts, fmt.Sprintf("%s %.0f%%", process.name, share))

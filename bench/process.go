@@ -18,6 +18,7 @@ import (
 const (
 	startTimeout = 2 * time.Minute
 	stopTimeout  = 5 * time.Second
+	signalGap    = 200 * time.Millisecond
 	// clockTick is the unit of /proc/PID/stat, which Linux fixes at 100 a second.
 	clockTick = 10 * time.Millisecond
 )
@@ -78,11 +79,14 @@ func (c *child) await(ctx context.Context, ready func(context.Context) error) er
 	}
 }
 
-// stop sends the signal, and kills a child that takes too long over it.
+// stop sends the signal twice, which ends a replica's draining at once. It kills
+// a child that takes too long over it.
 func (c *child) stop(signal os.Signal) {
 	_ = c.cmd.Process.Signal(signal) // fails only if it has ended
+	again := time.AfterFunc(signalGap, func() { _ = c.cmd.Process.Signal(signal) })
 	kill := time.AfterFunc(stopTimeout, func() { _ = c.cmd.Process.Kill() })
 	<-c.ended
+	again.Stop()
 	kill.Stop()
 }
 

@@ -41,6 +41,14 @@ func median(values []float64) float64 {
 	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
 }
 
+// percentile is NaN if there are no values.
+func percentile(values []float64, percent int) float64 {
+	if len(values) == 0 {
+		return math.NaN()
+	}
+	return slices.Sorted(slices.Values(values))[(len(values)*percent+99)/100-1]
+}
+
 func figures(decimals int, values ...float64) string {
 	texts := make([]string, len(values))
 	for i, value := range values {
@@ -91,26 +99,27 @@ func (r rounds) printTrials(trials []trial) {
 
 func (r rounds) printTargets() {
 	printHeader("Measure", "Target", "Median", "Each round", "Met")
-	row := func(measure, target string, values []float64, met bool) {
+	row := func(measure, target string, values []float64, met string) {
 		if measured(median(values)) {
-			printRow(measure, target, figures(2, median(values)), figures(2, values...), verdict(met))
+			printRow(measure, target, figures(2, median(values)), figures(2, values...), met)
 		} else if values != nil {
 			printRow(measure, target, "n/a", "", "not measured")
 		}
 	}
 	ratio := func(measure string, a, b trial, least float64) {
 		values := r.ratios(a, b)
-		row(measure, fmt.Sprintf("%v× or more", least), values, median(values) >= least)
+		row(measure, fmt.Sprintf("%v× or more", least), values, verdict(median(values) >= least))
 	}
-	writes := func(measure string, t trial, most float64) {
+	writes := func(measure string, t trial) {
 		values := r.each(t, (*measurement).writesPerUnit)
-		row(measure, fmt.Sprintf("%v or fewer", most), values, median(values) <= most)
+		row(measure, "under 1", values, verdict(median(values) < 1))
 	}
-	ratio("`saturate` against etcd's JSON API", saturate, saturateJSON, 4)
-	ratio("`saturate` against etcd's gRPC mutex", saturate, saturateMutex, 1)
-	writes("ZooKeeper writes per job", saturate, 2.1)
-	writes("the same with releases on the other replica", elsewhere, 2.5)
-	ratio("`renew` against `saturate`", renew, saturate, 1.5)
+	ratio("`saturate` against etcd's gRPC mutex: the goal", saturate, saturateMutex, 2)
+	ratio("the same: the minimum", saturate, saturateMutex, 1.6)
+	ratio("`saturate` against etcd's JSON API", saturate, saturateJSON, 8)
+	writes("ZooKeeper writes per job", saturate)
+	writes("ZooKeeper writes per job, with releases on the other replica", elsewhere)
+	row("`renew` against `saturate`", "", r.ratios(renew, saturate), "")
 	ratio("`hot` with 1,000 waiters against 10", hot1000, hot10, 0.5)
-	ratio("`hot` with 100 waiters against etcd's gRPC mutex", hot100, hot100Mutex, 1)
+	ratio("`hot` with 100 waiters against etcd's gRPC mutex", hot100, hot100Mutex, 1.4)
 }

@@ -70,7 +70,7 @@ func (l *lab) runTrial(ctx context.Context, t trial, duration time.Duration) (*m
 		return nil, fmt.Errorf("%v: %w", t, err)
 	}
 	defer closeTarget()
-	m, err := l.measure(ctx, target, bench.Config{Workload: t.workload, Waiters: t.waiters, Duration: duration})
+	m, err := l.measure(ctx, target, bench.Config{Workload: t.workload, Clients: l.Clients, Waiters: t.waiters, Duration: duration})
 	if err != nil {
 		return nil, fmt.Errorf("%v: %w", t, err)
 	}
@@ -97,12 +97,17 @@ func (l *lab) target(ctx context.Context, t trial) (target bench.Target, closeTa
 }
 
 // warm gives the JVMs' compilers the paths of grants, renewals and watches.
+// With two replicas, the jobs go through both.
 func (l *lab) warm(ctx context.Context) error {
 	if l.Warm == 0 {
 		return nil
 	}
 	log.Printf("warming up for %v", l.Warm)
-	for _, t := range []trial{saturate, hot100, saturate, renew, saturate} {
+	jobs := saturate
+	if len(l.replicas) > 1 {
+		jobs = elsewhere
+	}
+	for _, t := range []trial{jobs, hot100, jobs, renew, jobs} {
 		if _, err := l.runTrial(ctx, t, l.Warm/5); err != nil {
 			return err
 		}
@@ -115,6 +120,9 @@ func (l *lab) compare(ctx context.Context) error {
 	trials := l.trials()
 	if trials == nil {
 		return nil
+	}
+	if err := l.use(ctx, usualLayout); err != nil {
+		return err
 	}
 	defer l.keepReplicas(1)
 	if slices.Contains(trials, elsewhere) {
