@@ -57,6 +57,8 @@ type Caller struct {
 	base   string
 	spec   *openapi3.T
 	client *http.Client
+
+	unchecked bool
 }
 
 // NewCaller makes a Caller for the replica at host:port.
@@ -69,6 +71,14 @@ func NewCaller(addr string) (*Caller, error) {
 		Transport:     &http.Transport{MaxIdleConnsPerHost: 64, IdleConnTimeout: 5 * time.Second},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}, nil
+}
+
+// Unchecked returns a Caller for a benchmark's load. It does not spend time on
+// openapi.yaml, and keeps thousands of connections open.
+func (c *Caller) Unchecked() *Caller {
+	client := *c.client
+	client.Transport = &http.Transport{MaxIdleConnsPerHost: 10_000, IdleConnTimeout: 5 * time.Second}
+	return &Caller{base: c.base, client: &client, unchecked: true}
 }
 
 // Do sends a request. It hangs up when ctx ends.
@@ -103,6 +113,9 @@ func (c *Caller) Do(ctx context.Context, r Request) (Answer, error) {
 }
 
 func (c *Caller) validate(request *http.Request, route string, answer Answer) error {
+	if c.unchecked {
+		return nil
+	}
 	item := c.spec.Paths.Value(route)
 	if item == nil {
 		return c.validateRefusal(answer, http.StatusNotFound)

@@ -17,6 +17,32 @@ import (
 
 // StartReplica implements Backend.
 func (l *Local) StartReplica(_ context.Context, spec ReplicaSpec) (ReplicaNode, error) {
+	return l.launch(spec.Released, append([]string{
+		"serve", "--zk", strings.Join(spec.ZooKeeper, ","), "--zk-root", spec.Root,
+		"--drain", "0", // a later flag overrides it
+	}, spec.Flags...))
+}
+
+// StartDev launches "zklock dev", of ReleasedCommit or else the one under
+// test, and does not wait for it to listen.
+func (l *Local) StartDev(released bool, dataDir string, flags ...string) (*Replica, error) {
+	node, err := l.launch(released, append([]string{"dev", "--data-dir", dataDir}, flags...))
+	if err != nil {
+		return nil, err
+	}
+	return withCaller(node)
+}
+
+// launch runs a zklock command that serves HTTP, on a free port.
+func (l *Local) launch(released bool, args []string) (ReplicaNode, error) {
+	binary := l.binary
+	if released {
+		checkout, err := l.Released()
+		if err != nil {
+			return nil, err
+		}
+		binary = checkout.Binary
+	}
 	port, err := ensemble.FreePort()
 	if err != nil {
 		return nil, err
@@ -28,11 +54,8 @@ func (l *Local) StartReplica(_ context.Context, spec ReplicaSpec) (ReplicaNode, 
 	if err := log.Close(); err != nil {
 		return nil, err
 	}
-	p := &process{binary: l.binary, addr: loopback(port), logPath: log.Name()}
-	p.args = append([]string{
-		"serve", "--listen", p.addr, "--zk", strings.Join(spec.ZooKeeper, ","), "--zk-root", spec.Root,
-		"--drain", "0", // a later flag overrides it
-	}, spec.Flags...)
+	p := &process{binary: binary, addr: loopback(port), logPath: log.Name()}
+	p.args = slices.Insert(args, 1, "--listen", p.addr)
 	if err := p.Start(); err != nil {
 		return nil, err
 	}

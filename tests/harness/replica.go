@@ -19,6 +19,10 @@ func StartReplica(ctx context.Context, backend Backend, spec ReplicaSpec) (*Repl
 	if err != nil {
 		return nil, err
 	}
+	return withCaller(node)
+}
+
+func withCaller(node ReplicaNode) (*Replica, error) {
 	caller, err := NewCaller(node.Addr())
 	if err != nil {
 		return nil, errors.Join(err, node.Kill())

@@ -21,13 +21,17 @@ type Tree struct{ conn *zk.Conn }
 type Znode struct {
 	Path    string
 	Data    []byte
-	Created int64 // its czxid: for a holder, the token
+	Created int64 // its czxid: for a holder's first node, the token
 	Version int32
 	Session int64 // 0 unless it is ephemeral
 }
 
-// IsHolder tells a holder from a lock's container and its waiters.
-func (z Znode) IsHolder() bool { return z.Session != 0 && strings.HasPrefix(path.Base(z.Path), "h-") }
+// IsHolder tells a holder from a lock's container and its waiters. A holder's
+// name begins with "h-" in storage format 1, and with "l-" in format 2.
+func (z Znode) IsHolder() bool {
+	name := path.Base(z.Path)
+	return z.Session != 0 && (strings.HasPrefix(name, "h-") || strings.HasPrefix(name, "l-"))
+}
 
 // OpenTree returns once it has a session on one of the servers.
 func OpenTree(ctx context.Context, servers []string) (*Tree, error) {
@@ -56,6 +60,9 @@ func (t *Tree) Create(path string, data []byte) error {
 	_, err := t.conn.Create(path, data, 0, zk.WorldACL(zk.PermAll))
 	return err
 }
+
+// Delete removes a node that has no children.
+func (t *Tree) Delete(path string) error { return t.conn.Delete(path, -1) }
 
 // Locks returns every node below the buckets of a root: containers, holders
 // and waiters. It sees every write that was acknowledged before the call.

@@ -8,12 +8,15 @@ import (
 	"net"
 	"slices"
 	"sync"
+	"sync/atomic"
 )
 
 // Wiretap stands between a replica and ZooKeeper, and interferes with chosen
 // requests. Give the replica its Addrs in place of the servers'.
 type Wiretap struct {
-	relays []*relay
+	relays   []*relay
+	refusing atomic.Bool
+	entrance gate // shut while new connections are ignored
 
 	mu    sync.Mutex
 	armed []*Trap
@@ -57,6 +60,19 @@ func (w *Wiretap) Cut() {
 	for link := range w.links {
 		link.cut()
 	}
+}
+
+// RefuseNew hangs up on every new connection until AcceptNew. Those that are
+// open keep working.
+func (w *Wiretap) RefuseNew() { w.refusing.Store(true) }
+
+// IgnoreNew is RefuseNew as a firewall does it: new connections get no answer.
+func (w *Wiretap) IgnoreNew() { w.entrance.shut() }
+
+// AcceptNew undoes RefuseNew and IgnoreNew.
+func (w *Wiretap) AcceptNew() {
+	w.refusing.Store(false)
+	w.entrance.open()
 }
 
 // DropReply lets ZooKeeper carry out the next matching request, then cuts the
@@ -138,6 +154,9 @@ type tappedLink struct {
 }
 
 func (w *Wiretap) carry(ctx context.Context, client net.Conn, addr string) {
+	if w.refusing.Load() || !w.entrance.pass(ctx) {
+		return
+	}
 	ctx, cut := context.WithCancel(ctx)
 	defer cut()
 	closeWith(ctx, client)
