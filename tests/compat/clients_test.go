@@ -1,0 +1,90 @@
+package compat_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"example.com/zklock/tests/harness"
+)
+
+// run runs a program, which must exit with the status, and returns its output.
+func run(t *testing.T, status int, program string, args ...string) string {
+	t.Helper()
+	var stdout, stderr bytes.Buffer
+	cmd := exec.CommandContext(harness.Context(t), program, args...)
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "ZKLOCK_") })
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &stdout, &stderr, time.Second
+	err := cmd.Run()
+	require.Equal(t, status, cmd.ProcessState.ExitCode(), "%q: %v\n%s%s", args, err, &stdout, &stderr)
+	return strings.TrimSpace(stdout.String())
+}
+
+func TestTheReleasedCommandLineWorksWithACurrentReplica(t *testing.T) {
+	t.Parallel()
+	const busy, lost = 75, 76
+	current := startCurrent(t, harness.NewRoot())
+	zklock := func(status int, command string, args ...string) string {
+		t.Helper()
+		return run(t, status, checkout.Binary, append([]string{command, "--url", "http://" + current.Addr()}, args...)...)
+	}
+
+	zklock(0, "health")
+	printed := zklock(0, "acquire", "--ttl", "10m", "--owner", "ann", "deploy")
+	token, err := strconv.ParseInt(printed, 10, 64)
+	harness.Must(t, err)
+	current.WantHeld(t, harness.Lease{Name: "deploy", Holder: harness.Holder{Token: token}})
+	zklock(0, "renew", "deploy", printed)
+	zklock(busy, "acquire", "deploy")
+	zklock(busy, "run", "--wait", "1s", "deploy", "--", "true")
+	for _, command := range []string{"status", "list"} {
+		require.Contains(t, zklock(0, command, "deploy"), "ann")
+		var state harness.State
+		harness.Must(t, json.Unmarshal([]byte(zklock(0, command, "--json", "deploy")), &state))
+		require.True(t, state.HeldBy(token), "%s shows %+v", command, state)
+	}
+	zklock(0, "release", "deploy", printed)
+	zklock(lost, "renew", "deploy", printed)
+
+	// The command outlasts the TTL, so its status shows that the renewals counted.
+	printed = zklock(3, "run", "--ttl", "8s", "deploy", "--", "sh", "-c", `sleep 9; echo "$ZKLOCK_TOKEN"; exit 3`)
+	later, err := strconv.ParseInt(printed, 10, 64)
+	harness.Must(t, err)
+	require.Greater(t, later, token)
+	current.WantFree(t, "deploy")
+
+	current.OK(t, acquire("deploy"))
+	zklock(0, "release", "--force", "deploy")
+	current.WantFree(t, "deploy")
+}
+
+func TestTheReleasedGoClientWorksWithACurrentReplica(t *testing.T) {
+	t.Parallel()
+	// Inside the released module, the program's import is the released client.
+	dir, err := os.MkdirTemp(checkout.Dir, "program")
+	harness.Must(t, err)
+	harness.Must(t, os.CopyFS(dir, os.DirFS("testdata/client")))
+	program := filepath.Join(t.TempDir(), "program")
+	harness.Must(t, checkout.Build(harness.Context(t), dir, program))
+
+	current := startCurrent(t, harness.NewRoot())
+	require.Equal(t, strings.Join([]string{
+		"a rival is refused: true",
+		"listed: job held by ann with map[step:one]",
+		"the watch shows a waiter: bob",
+		"held beyond the TTL: true",
+		"the waiter has a higher token: true",
+		"the old token is refused: true",
+		"readers share: 2",
+	}, "\n"), run(t, 0, program, "http://"+current.Addr()))
+	current.WantFree(t, "job")
+}
