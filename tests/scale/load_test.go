@@ -1,0 +1,88 @@
+package scale_test
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"example.com/zklock/tests/harness"
+)
+
+// timings collects durations from many goroutines.
+type timings struct {
+	mu  sync.Mutex
+	all []time.Duration
+}
+
+func (t *timings) add(d time.Duration) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.all = append(t.all, d)
+}
+
+// report gives a quantile in milliseconds; 1 is the longest.
+func (t *timings) report(b *testing.B, quantile float64, unit string) {
+	b.Helper()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if len(t.all) == 0 {
+		b.Fatalf("nothing was measured for %s", unit)
+	}
+	slices.Sort(t.all)
+	b.ReportMetric(t.all[int(quantile*float64(len(t.all)-1))].Seconds()*1000, unit)
+}
+
+// background runs a benchmark's load until stop, or until the benchmark ends.
+type background struct {
+	ctx     context.Context
+	cancel  context.CancelFunc
+	running sync.WaitGroup
+	lost    atomic.Int64 // leases given to keep
+}
+
+func newBackground(b *testing.B) *background {
+	g := &background{}
+	g.ctx, g.cancel = context.WithCancel(b.Context())
+	b.Cleanup(g.stop)
+	return g
+}
+
+func (g *background) stop() {
+	g.cancel()
+	g.running.Wait()
+}
+
+// keep renews a lease, and counts it if it is lost.
+func (g *background) keep(send harness.Sender, grant harness.Answer) {
+	g.running.Go(func() {
+		if harness.Keep(g.ctx, send, grant) != nil {
+			g.lost.Add(1)
+		}
+	})
+}
+
+// repeat calls step again and again.
+func (g *background) repeat(step func(ctx context.Context)) {
+	g.running.Go(func() {
+		for g.ctx.Err() == nil {
+			step(g.ctx)
+		}
+	})
+}
+
+// job takes a lock and releases it, and reports whether both worked.
+func job(ctx context.Context, caller *harness.Caller, name string) bool {
+	ctx, cancel := context.WithTimeout(ctx, harness.Patience)
+	defer cancel()
+	request := harness.Acquire(name, harness.Claim{TTL: 30 * time.Second, Key: harness.NewKey()})
+	grant, err := harness.Insist(ctx, caller.Do, func() harness.Request { return request })
+	if err != nil || grant.Status != http.StatusOK {
+		return false
+	}
+	_, err = harness.Insist(ctx, caller.Do, grant.Release)
+	return err == nil
+}
