@@ -33,7 +33,7 @@ type options struct {
 	ServeFlags string `help:"More flags for zklock serve, separated by spaces."`
 	Profile    string `placeholder:"FILE" help:"Write a CPU profile of the load generator."`
 
-	Warm    time.Duration `default:"20s" help:"Unmeasured load on each new ensemble."`
+	Warm    time.Duration `default:"40s" help:"Unmeasured load on each new ensemble."`
 	Rounds  int           `default:"3" help:"Number of interleaved rounds."`
 	Round   time.Duration `default:"8s" help:"Length of each workload in a round."`
 	Clients int           `default:"64" help:"Clients in saturate, renew and hold."`

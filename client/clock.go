@@ -3,6 +3,8 @@ package client
 import (
 	"context"
 	"time"
+
+	"example.com/zklock/internal/clock"
 )
 
 // instant is a reading of two clocks, because Go's monotonic one may stand
@@ -13,7 +15,7 @@ type instant struct {
 }
 
 // bootClock keeps running during suspend. Tests replace it.
-var bootClock = systemBootClock
+var bootClock = clock.Boot
 
 func now() instant { return instant{time.Now(), bootClock()} }
 

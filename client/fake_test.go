@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"example.com/zklock/internal/clock"
 )
 
 // call is a request as the fake service saw it.
@@ -62,7 +64,7 @@ func withFake(t *testing.T, replicas int, test func(t *testing.T, f *fake)) {
 		f.del = func(call) *http.Response { return reply(204, "") }
 		f.get = func(call) *http.Response { return reply(200, "{}") }
 		bootClock = func() time.Duration { return f.now() + time.Duration(f.suspended.Load()) }
-		t.Cleanup(func() { bootClock = systemBootClock })
+		t.Cleanup(func() { bootClock = clock.Boot })
 
 		var err error
 		f.Client, err = New(Config{URLs: []string{"http://a", "http://b", "http://c"}[:replicas], HTTPClient: &http.Client{Transport: f}})

@@ -24,6 +24,9 @@ const (
 	requestIDHeader   = "X-Request-Id"
 )
 
+// Every answer shares these header values, so nothing may change them.
+var noStore, noSniff = []string{"no-store"}, []string{"nosniff"}
+
 // call is one request on its way to an answer.
 type call struct {
 	w       http.ResponseWriter
@@ -54,9 +57,7 @@ func (a *api) serveAs(meter *metrics.Operation, e endpoint) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		c := &call{w: w, r: r, arrived: time.Now(), id: requestID(r), meter: meter}
 		h := w.Header()
-		h.Set(requestIDHeader, c.id)
-		h.Set("Cache-Control", "no-store")
-		h.Set("X-Content-Type-Options", "nosniff")
+		h[requestIDHeader], h["Cache-Control"], h["X-Content-Type-Options"] = []string{c.id}, noStore, noSniff
 		if a.isDraining() {
 			h.Set("Connection", "close") // so that the caller's next request finds another replica
 		}
@@ -115,7 +116,12 @@ func (c *call) readBody(budget time.Duration) error {
 
 	var err error
 	if c.r.ContentLength <= maxBodyBytes {
-		c.body, err = io.ReadAll(io.LimitReader(c.r.Body, maxBodyBytes+1))
+		if c.r.ContentLength > 0 {
+			c.body = make([]byte, c.r.ContentLength)
+			_, err = io.ReadFull(c.r.Body, c.body)
+		} else {
+			c.body, err = io.ReadAll(io.LimitReader(c.r.Body, maxBodyBytes+1))
+		}
 		if err == nil && len(c.body) <= maxBodyBytes {
 			// Left in place, the deadline would cancel the request's context.
 			_ = conn.SetReadDeadline(time.Time{})

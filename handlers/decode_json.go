@@ -5,18 +5,23 @@ import (
 	"errors"
 	"io"
 	"maps"
+	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"example.com/zklock/internal/lock"
 )
 
+var jsonDecoders = sync.Pool{New: func() any { return new(jsontext.Decoder) }}
+
 // readJSON reads an object in one pass. It uses jsontext because encoding/json
 // turns a lone surrogate into U+FFFD without a word. It never descends into a
 // value that no parameter takes, so deep nesting costs nothing.
 func (d *decoder) readJSON(body []byte) error {
 	// Duplicates are refused below, with a better message.
-	dec := jsontext.NewDecoder(bytes.NewBuffer(body), jsontext.AllowDuplicateNames(true))
+	dec := jsonDecoders.Get().(*jsontext.Decoder)
+	defer jsonDecoders.Put(dec)
+	dec.Reset(bytes.NewBuffer(body), jsontext.AllowDuplicateNames(true))
 	if _, err := dec.ReadToken(); err != nil {
 		return malformed(err)
 	}

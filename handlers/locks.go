@@ -113,7 +113,7 @@ func (a *api) inspect(ctx context.Context, c *call) error {
 	if err != nil {
 		return err
 	}
-	return sendJSON(c, http.StatusOK, jsonType, showState(state))
+	return sendState(c, state)
 }
 
 func (a *api) list(ctx context.Context, c *call) error {

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"net/http"
+	"sync"
 	"time"
 
 	"example.com/zklock/internal/lock"
@@ -131,14 +133,45 @@ func seconds(d time.Duration) float64 { return float64(d) / float64(time.Second)
 
 func timestamp(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000Z") }
 
-// sendJSON writes nothing if it returns an error.
-func sendJSON[T leaseBody | stateBody | pageBody | statusBody | problemBody](c *call, status int, contentType string, body T) error {
-	var buf bytes.Buffer
-	enc := json.NewEncoder(&buf)
+// answerBody is any JSON that the API answers with.
+type answerBody interface {
+	leaseBody | stateBody | pageBody | statusBody | problemBody
+}
+
+func encodeJSON[T answerBody](buf *bytes.Buffer, body T) error {
+	enc := json.NewEncoder(buf)
 	enc.SetEscapeHTML(false) // people read these in terminals; nosniff keeps browsers from rendering them
 	if err := enc.Encode(body); err != nil {
 		return fmt.Errorf("encode the answer: %w", err)
 	}
-	c.send(status, contentType, buf.Bytes())
 	return nil
+}
+
+var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+// sendJSON writes nothing if it returns an error.
+func sendJSON[T answerBody](c *call, status int, contentType string, body T) error {
+	buf := buffers.Get().(*bytes.Buffer)
+	buf.Reset()
+	err := encodeJSON(buf, body)
+	if err == nil {
+		c.send(status, contentType, buf.Bytes())
+	}
+	if buf.Cap() <= maxBodyBytes { // a page of locks may take megabytes
+		buffers.Put(buf)
+	}
+	return err
+}
+
+// sendState is sendJSON for a state that thousands of watchers may share.
+func sendState(c *call, state lock.State) error {
+	encoded, err := state.Encoding.Get(func() ([]byte, error) {
+		var buf bytes.Buffer
+		err := encodeJSON(&buf, showState(state))
+		return buf.Bytes(), err
+	})
+	if err == nil {
+		c.send(http.StatusOK, jsonType, encoded)
+	}
+	return err
 }

@@ -15,6 +15,7 @@ import (
 	"example.com/zklock/internal/ensemble"
 	"example.com/zklock/internal/lock"
 	"example.com/zklock/tests/harness"
+	"example.com/zklock/zkstore/internal/layout"
 )
 
 // long is a TTL or a wait that no test outlasts.
@@ -33,7 +34,7 @@ func startZooKeeper(t *testing.T, servers int) *ensemble.Ensemble {
 
 func openStore(t *testing.T, servers []string) *Store {
 	s, err := Open(Config{
-		Servers: servers, Root: "/zklock", MaxConns: 200, Reuse: true, MaxWaiters: 20000,
+		Servers: servers, Root: "/zklock", MaxWaiters: 20000,
 		SessionTimeout: 20 * time.Second, Timeout: 30 * time.Second, Log: zerolog.Nop(),
 	})
 	require.NoError(t, err)
@@ -73,7 +74,7 @@ func queueUp(ctx context.Context, t *testing.T, name lock.Name, count int, store
 	for i := range count {
 		go func() {
 			req := request(name, long)
-			req.Owner = keyHash(req)
+			req.Owner = layout.PlaceOf(req).Key
 			lease, err := stores[i%len(stores)].Acquire(ctx, req)
 			outcomes <- outcome{lease, err}
 		}()
@@ -82,11 +83,10 @@ func queueUp(ctx context.Context, t *testing.T, name lock.Name, count int, store
 	return outcomes
 }
 
-func queueOf(t *testing.T, s *Store, name lock.Name) []node {
-	ctx := harness.Context(t)
-	require.NoError(t, s.barrier(ctx))
-	nodes, _, _ := listNodes(ctx, s.conn, s.tree.dir(name))
-	return nodes
+func queueOf(t *testing.T, s *Store, name lock.Name) []layout.Node {
+	listing, err := s.inspector.List(harness.Context(t), s.tree.Dir(name))
+	require.NoError(t, err)
+	return listing.Waiters
 }
 
 func next(t *testing.T, outcomes <-chan outcome) outcome {

@@ -18,7 +18,9 @@ import (
 
 	"example.com/zklock/internal/lock"
 	"example.com/zklock/tests/harness"
-	"example.com/zklock/zkstore/internal/replica"
+	"example.com/zklock/zkstore/internal/layout"
+	"example.com/zklock/zkstore/internal/queue"
+	"example.com/zklock/zkstore/internal/wire"
 )
 
 // The servers count the bytes that they send, so this needs no clock.
@@ -29,10 +31,8 @@ func TestAHandOverCostsTheSameInALongQueue(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		holder := take(t, stores[0], name)
 		outcomes := queueUp(ctx, t, name, waiters, stores...)
-		eventually(t, func() bool { return counter(t, "zk_watch_count", zk...) >= waiters })
-		for _, s := range stores { // so that no listing is still due
-			require.NoError(t, s.relist(ctx, s.lines.find(s.tree.dir(name))))
-		}
+		release(t, stores[0], holder) // once the first is granted, the queue has been listed
+		holder = next(t, outcomes).lease
 		requests, bytes = -counter(t, "zk_packets_received", zk...), -counter(t, "zk_response_bytes", zk...)
 		for i := range 30 {
 			release(t, stores[i%2], holder)
@@ -42,7 +42,7 @@ func TestAHandOverCostsTheSameInALongQueue(t *testing.T) {
 		}
 		requests, bytes = requests+counter(t, "zk_packets_received", zk...), bytes+counter(t, "zk_response_bytes", zk...)
 		cancel()
-		eventually(t, func() bool { return len(queueOf(t, stores[0], name)) == 1 })
+		eventually(t, func() bool { return len(queueOf(t, stores[0], name)) == 0 })
 		release(t, stores[0], holder)
 		return requests, bytes
 	}
@@ -67,21 +67,23 @@ func TestThoseWhoLeaveLeakNothing(t *testing.T) {
 	for range 200 {
 		watchers.Go(func() { _, _ = s.Watch(ctx, "held", state.Version, time.Now().Add(long)) })
 	}
-	seats := s.lobby.occupied
+	seats := s.limits.waits.Count
 	eventually(t, func() bool { return seats() == 200 && counter(t, "zk_watch_count", zk...) > 0 })
 	require.Equal(t, 1, counter(t, "zk_watch_count", zk...))
 
 	for i := range 1000 {
-		watchers.Go(func() { _, _ = s.Watch(ctx, lock.Name(fmt.Sprint("never-", i)), freeVersion, time.Now().Add(long)) })
+		watchers.Go(func() {
+			_, _ = s.Watch(ctx, lock.Name(fmt.Sprint("never-", i)), layout.FreeVersion, time.Now().Add(long))
+		})
 	}
 	queueUp(ctx, t, "held", 100, s)
 	hangUp()
 	watchers.Wait()
 	eventually(t, func() bool { return seats() == 0 })
-	require.Len(t, queueOf(t, s, "held"), 1)
-	require.Nil(t, s.lines.find(s.tree.dir("held")))
+	require.Empty(t, queueOf(t, s, "held"))
+	require.False(t, s.queues.Busy(s.tree.Dir("held")))
 	release(t, s, holder)
-	require.LessOrEqual(t, counter(t, "zk_watch_count", zk...), bucketCount)
+	require.LessOrEqual(t, counter(t, "zk_watch_count", zk...), layout.BucketCount)
 
 	eventually(t, func() bool { return goleak.Find(idle) == nil })
 	s.Close()
@@ -118,7 +120,7 @@ func TestThousandsKeepTheirOrderThroughTheLeadersDeath(t *testing.T) {
 	require.Equal(t, before, queueOf(t, stores[0], name))
 	require.Less(t, counter(t, "zk_connection_request_count", survivors...)-handshakes, 100, "a reconnection storm")
 
-	for i, place := range before[1:21] {
+	for i, place := range before[:20] {
 		release(t, stores[i%2], holder)
 		granted := next(t, outcomes)
 		require.NoError(t, granted.err)
@@ -131,16 +133,18 @@ func TestAQueueNearTheEndOfItsNumbersDrainsInOrder(t *testing.T) {
 	zk := startZooKeeper(t, 1)
 	s, ctx := openStore(t, zk.Addrs()), harness.Context(t)
 	holder := take(t, s, "x")
-	marker := s.tree.dir("x") + "/marker"
-	require.NoError(t, s.conn.CreateAll(ctx, s.acl, replica.Node{Path: marker}))
-	require.NoError(t, s.conn.Delete(ctx, marker, 0))
+	dir := s.tree.Dir("x")
+	marker := dir.Waiter("marker")
+	for _, step := range []wire.Op{wire.Create(dir.Queue(), nil, wire.Persistent), wire.Create(marker, nil, wire.Persistent), wire.Delete(marker, 0)} {
+		require.NoError(t, s.session.Write(ctx, wire.Anyone, step))
+	}
 	server := zk.Servers()[0]
 	server.Kill()
-	setParentCounter(t, server.DataDir(), marker, seqLimit-2)
+	setParentCounter(t, server.DataDir(), marker, queue.OrderLimit-2)
 	require.NoError(t, server.Start())
 
 	waiters := []<-chan outcome{queueUp(ctx, t, "x", 1, s), queueUp(ctx, t, "x", 1, s)}
-	require.EqualValues(t, seqLimit-1, queueOf(t, s, "x")[2].seq)
+	require.EqualValues(t, queue.OrderLimit-1, queueOf(t, s, "x")[1].Order)
 	for _, newcomer := range []*Store{s, s, openStore(t, zk.Addrs())} {
 		_, err := newcomer.Acquire(ctx, request("x", long))
 		require.Equal(t, lock.Overloaded, lock.AsError(err).Code, err)
@@ -154,7 +158,7 @@ func TestAQueueNearTheEndOfItsNumbersDrainsInOrder(t *testing.T) {
 	release(t, s, holder)
 	take(t, s, "x")
 	queueUp(ctx, t, "x", 1, s)
-	require.EqualValues(t, 1, queueOf(t, s, "x")[1].seq)
+	require.Zero(t, queueOf(t, s, "x")[0].Order)
 }
 
 // setParentCounter does what two billion creates would. The logged create of a

@@ -1,16 +1,21 @@
 package zkstore
 
+import "example.com/zklock/zkstore/internal/tokenfloor"
+
 // Stats is a store's condition, for metrics.
 type Stats struct {
-	Connected bool // the replica's own session has a connection
+	Connected bool // the sessions that the replica keeps alive have connections
 	Behind    bool // the ensemble is behind a token already issued
 	Waiters   int  // waiting PUTs and blocking GETs
 	Servers   []ServerStats
+	Shed      uint64 // requests turned away for overload
+	Expired   uint64 // leases that this replica ended
 
-	SessionsCreated, SessionsReused, Reattaches uint64
-	IdleSessions                                int
-	FastPath                                    bool   // the leader is known
-	Shed                                        uint64 // requests turned away for overload
+	SessionsCreated uint64 // for leases
+	SessionsReused  uint64 // holders written on a session that had one already
+	Reattaches      uint64 // to renew a lease of format 1, or to close an empty session
+	IdleSessions    int    // long ones that take no more writes, and are to be closed
+	FastPath        bool   // the same as Connected: every server is as good as the leader
 }
 
 // ServerStats is about one address in Config.Servers.
@@ -22,16 +27,15 @@ type ServerStats struct {
 
 // Stats asks nothing of ZooKeeper.
 func (s *Store) Stats() Stats {
-	sessions := s.leases.Stats()
+	sessions, connected := s.leases.Stats(), s.reader.Connected() && s.session.Connected()
 	stats := Stats{
-		Connected: s.conn.Connected(), Waiters: s.lobby.occupied(), Shed: s.shed.Load(),
-		SessionsCreated: sessions.Created, SessionsReused: sessions.Reused, Reattaches: sessions.Reattached,
-		IdleSessions: sessions.Idle, FastPath: sessions.LeaderKnown,
+		Connected: connected, Behind: s.floor.State() == tokenfloor.Behind,
+		Waiters: s.limits.waits.Count(), Shed: s.limits.shed.Load(), Expired: s.expirer.Expired(),
+		SessionsCreated: sessions.Created, SessionsReused: sessions.Shared, Reattaches: sessions.Attached,
+		IdleSessions: sessions.Unclosed, FastPath: connected,
 	}
-	_, stats.Behind = s.floor.state()
 	for _, host := range s.servers.Hosts() {
-		open, _ := host.Conns()
-		stats.Servers = append(stats.Servers, ServerStats{Addr: host.Addr, Conns: open, Usable: host.Trusted()})
+		stats.Servers = append(stats.Servers, ServerStats{Addr: host.Addr, Conns: host.Conns(), Usable: host.Trusted()})
 	}
 	return stats
 }

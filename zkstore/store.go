@@ -1,10 +1,13 @@
 // Package zkstore keeps locks in ZooKeeper. It is the only package that knows
 // the tree's paths and ZooKeeper's errors.
 //
-// A holder is an ephemeral node on a session of its own, whose timeout is the
-// lease, and the zxid that created it is the fencing token. A Store holds
-// nothing that another could not find in the tree, so any replica can renew or
-// release any lease.
+// A holder is an ephemeral node on a session that nobody renews, and the zxid of
+// its grant is the fencing token. A renewal replaces the node with one on a newer
+// session. A Store holds nothing that another could not find in the tree, so any
+// replica can renew or release any lease.
+//
+// The recipe is in acquire.go, renew.go, release.go and read.go. This file only
+// connects the parts that they use.
 //
 // A refusal is a *lock.Error and is current. Any other error leaves the outcome
 // unknown. Every method needs a context with a deadline.
@@ -12,99 +15,63 @@ package zkstore
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
-	"fmt"
-	"math/rand/v2"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	lru "github.com/hashicorp/golang-lru/v2"
-	"github.com/rs/zerolog"
-
 	"example.com/zklock/internal/lock"
-	"example.com/zklock/zkstore/internal/batch"
+	"example.com/zklock/zkstore/internal/admission"
+	"example.com/zklock/zkstore/internal/commit"
+	"example.com/zklock/zkstore/internal/expiry"
+	"example.com/zklock/zkstore/internal/holders"
 	"example.com/zklock/zkstore/internal/hosts"
-	"example.com/zklock/zkstore/internal/replica"
-	"example.com/zklock/zkstore/internal/session"
+	"example.com/zklock/zkstore/internal/inspect"
+	"example.com/zklock/zkstore/internal/keepalive"
+	"example.com/zklock/zkstore/internal/layout"
+	"example.com/zklock/zkstore/internal/lease"
+	"example.com/zklock/zkstore/internal/queue"
+	"example.com/zklock/zkstore/internal/reader"
+	"example.com/zklock/zkstore/internal/retry"
+	"example.com/zklock/zkstore/internal/setup"
+	"example.com/zklock/zkstore/internal/tokenfloor"
+	"example.com/zklock/zkstore/internal/watchers"
 	"example.com/zklock/zkstore/internal/wire"
+	"example.com/zklock/zkstore/internal/zkconn"
 )
-
-// minConns leaves room for leases beside the replica's own sessions.
-const minConns = 4
-
-// Config says where and how to keep locks.
-type Config struct {
-	Servers        []string      // host[:port]
-	Root           string        // the tree's path
-	MaxConns       int           // to each server
-	SessionTimeout time.Duration // of the replica's own sessions
-	MaxWaiters     int           // waiting PUTs and blocking GETs together
-	Timeout        time.Duration // for one step that no request's deadline bounds
-	Reuse          bool          // lease sessions and their connections serve more than one grant
-	MinToken       int64         // no token at or below it is granted
-	TLS            *tls.Config   // nil for plain TCP
-	Digest         string        // user:password, or "" to leave the tree open
-	Log            zerolog.Logger
-}
-
-// Validate says what is wrong with the configuration, in the words of the flags.
-func (c Config) Validate() error {
-	if _, err := hosts.ParseAddrs(c.Servers); err != nil {
-		return fmt.Errorf("--zk: %w", err)
-	}
-	if err := checkRoot(c.Root); err != nil {
-		return fmt.Errorf("--zk-root: %w", err)
-	}
-	if c.MaxConns < minConns {
-		return fmt.Errorf("--zk-max-conns is %d; give at least %d", c.MaxConns, minConns)
-	}
-	if c.MinToken < 0 {
-		return fmt.Errorf("--min-token is %d; give the highest token that may have been issued", c.MinToken)
-	}
-	if c.MaxWaiters < 1 {
-		return fmt.Errorf("--max-waiters is %d; give at least 1", c.MaxWaiters)
-	}
-	if c.SessionTimeout < time.Second || c.SessionTimeout > time.Hour {
-		return fmt.Errorf("--zk-session-timeout is %v; give 1s to 1h", c.SessionTimeout)
-	}
-	return nil
-}
 
 // Store is safe for concurrent use.
 type Store struct {
-	cfg     Config
-	log     zerolog.Logger
-	tree    tree
-	acl     wire.ACL
-	conn    *replica.Conn
-	leases  *session.Manager
-	servers *hosts.Set
-	keeper  keeper
-	floor   floor
-	probes  batch.Group[struct{}, struct{}]
+	cfg  Config
+	tree *layout.Tree
 
-	acquires, upkeep, reads, lists gate // upkeep is renewals and releases
-	shed                           atomic.Uint64
-
-	treeReady   atomic.Bool
-	setUps      batch.Group[struct{}, struct{}]
-	barriers    batch.Group[struct{}, struct{}]
-	snapshots   batch.Group[lock.Name, lock.State]
-	holderReads batch.Group[lock.Name, []lock.Holder]
-	ttlRange    ttlRange
-	hints       *lru.Cache[lock.Token, node] // where a token was last seen; always checked
-
-	lobby *lobby
-	lines lines
-	open  context.Context // ends at Drain
-	drain context.CancelFunc
+	servers   *hosts.Set
+	session   *keepalive.Conn
+	setup     *setup.Builder
+	reader    *reader.Reader
+	leases    *lease.Pool
+	floor     *tokenfloor.Floor
+	holders   *holders.Index
+	expirer   *expiry.Expirer
+	queues    *queue.Queues
+	inspector *inspect.Inspector
+	watchers  *watchers.Hub
+	limits    limits
+	probes    probes
 
 	life   context.Context // ends at Close, or with the cause that Failed reports
 	end    context.CancelCauseFunc
-	chores chores
 	closed sync.Once
+}
+
+// limits bounds each kind of request apart.
+type limits struct {
+	acquires, renewsAndReleases, reads, lists *admission.Gate
+
+	waits    *admission.Waits
+	tries    admission.Tries
+	cleanups *admission.Limit
+	shed     atomic.Uint64
 }
 
 // Open returns at once, whether or not ZooKeeper is reachable.
@@ -113,66 +80,73 @@ func Open(cfg Config) (*Store, error) {
 		return nil, err
 	}
 	addrs, _ := hosts.ParseAddrs(cfg.Servers)
-	servers := hosts.New(addrs, cfg.MaxConns, cfg.TLS, cfg.Log)
-	hints, err := lru.New[lock.Token, node](maxHints)
-	if err != nil {
-		return nil, err
-	}
-	connect := func() (*replica.Conn, error) { return replica.Open(servers, cfg.SessionTimeout, cfg.Digest, cfg.Log) }
-	conn, err := connect()
-	if err != nil {
-		return nil, err
-	}
 	s := &Store{
-		cfg: cfg, log: cfg.Log, tree: newTree(cfg.Root), acl: wire.Anyone,
-		conn: conn, servers: servers, hints: hints, lines: lines{byDir: map[string]*line{}},
-		// Even if they all end up on one server, half of its budget stays for leases.
-		lobby:  &lobby{maxSeats: cfg.MaxWaiters, maxRooms: cfg.MaxConns / 2, open: connect, rooms: []*room{{conn: conn}}},
-		keeper: keeper{byToken: map[lock.Token]*kept{}},
-		floor:  floor{highest: cfg.MinToken, proven: cfg.MinToken == 0},
-
-		// Acquisitions get at most half of the connections, and give way first.
-		acquires: gate{free: min(128, cfg.MaxConns*len(addrs)/2), maxDelay: 250 * time.Millisecond, maxQueue: cfg.MaxWaiters + 4096},
-		reads:    gate{free: 128, maxDelay: 250 * time.Millisecond, maxQueue: 4096},
-		lists:    gate{free: 4, maxDelay: 250 * time.Millisecond, maxQueue: shortQueue},
-		upkeep:   gate{free: 256, maxDelay: 2 * time.Second, maxQueue: 32768},
+		cfg: cfg, tree: layout.NewTree(cfg.Root),
+		servers: hosts.New(addrs, cfg.TLS, cfg.Log), floor: tokenfloor.New(cfg.MinToken, cfg.Log),
+		limits: limits{
+			acquires:          admission.NewGate(128, cfg.MaxWaiters+4096, 3*time.Second),
+			renewsAndReleases: admission.NewGate(2048, 32768, 3*time.Second),
+			reads:             admission.NewGate(256, 4096, time.Second),
+			lists:             admission.NewGate(4, 256, 3*time.Second),
+			waits:             admission.NewWaits(cfg.MaxWaiters),
+			cleanups:          admission.NewLimit(4096),
+		},
 	}
-	if cfg.Digest != "" {
-		s.acl = wire.Creator
+	fence := commit.NewFence(s.tree.Locks)
+	keepAlive := func() (*keepalive.Conn, error) {
+		return keepalive.Open(s.servers, cfg.SessionTimeout, cfg.Digest, fence, cfg.Log)
+	}
+	var err error
+	if s.session, err = keepAlive(); err != nil {
+		return nil, err
 	}
 	s.life, s.end = context.WithCancelCause(context.Background())
-	s.open, s.drain = context.WithCancel(s.life)
-	s.leases = session.NewManager(s.life, servers, session.Config{Reuse: cfg.Reuse, Digest: cfg.Digest, Log: cfg.Log})
-	go s.setUpEagerly()
-	go every(s.life, time.Second, func() {
-		s.leases.Sweep()
-		s.keeper.sweep(s.leases.Cramped())
+	dialer := zkconn.Dialer{Servers: s.servers, Digest: cfg.Digest}
+	s.setup = &setup.Builder{Session: s.session, Tree: s.tree, ACL: wire.ACLFor(cfg.Digest), Background: s.backgroundContext}
+	s.reader = reader.New(s.life, dialer, fence, s.floor)
+	s.leases = lease.NewPool(s.life, func(ctx context.Context, session wire.Welcome) (lease.Conn, error) {
+		return dialer.Dial(ctx, session, nil)
+	}, fence)
+	s.holders = holders.New(s.reader, s.backgroundContext)
+	s.expirer = expiry.New(s.reader, cfg.Log)
+	s.inspector = inspect.New(s.reader, s.tree, s.expirer, s.backgroundContext)
+	s.watchers = watchers.New(s.life, s.inspector.Follow, cfg.Timeout)
+	s.queues = queue.New(s.life, queue.Config{
+		Tree: s.reader, Expirer: s.expirer, Timeout: cfg.Timeout,
+		Sessions: queue.NewSessions(s.session, func() (queue.Session, error) { return keepAlive() }),
 	})
-	go every(s.life, time.Second, s.patrolFloor)
+
+	go func() { s.end(s.reader.Run()) }()
+	go s.expirer.Run(s.life)
+	go s.setUpEagerly()
+	go s.every(time.Second, func(ctx context.Context) { _ = s.checkFloor(ctx) }) // the floor logs what it finds
+	go s.every(time.Second, func(ctx context.Context) { s.leases.CloseEmpty(ctx, s.reader) })
+	go s.every(5*time.Second, func(context.Context) { s.holders.Sweep() })
 	return s, nil
 }
 
-func every(life context.Context, interval time.Duration, do func()) {
-	tick := time.NewTicker(interval)
-	defer tick.Stop()
-	for {
-		select {
-		case <-tick.C:
-			do()
-		case <-life.Done():
-			return
-		}
+func (s *Store) every(interval time.Duration, do func(context.Context)) {
+	for retry.Sleep(s.life, interval) == nil {
+		ctx, cancel := s.backgroundContext()
+		do(ctx)
+		cancel()
 	}
 }
+
+// backgroundContext bounds work that is shared between requests, or outlives one.
+func (s *Store) backgroundContext() (context.Context, context.CancelFunc) {
+	return context.WithTimeout(s.life, s.cfg.Timeout)
+}
+
+// Drain ends every wait, now and from now on. Other requests are still served.
+func (s *Store) Drain() { s.limits.waits.Drain() }
 
 // Close releases no lock: leases belong to their holders.
 func (s *Store) Close() {
 	s.closed.Do(func() {
-		s.chores.wait(time.Second)
+		s.awaitCleanups(time.Second)
 		s.end(nil)
-		s.leases.Close()
-		s.keeper.sweep(true)
-		s.lobby.close()
+		s.queues.Sessions.Close()
 	})
 }
 
@@ -182,44 +156,46 @@ func (s *Store) Failed() <-chan struct{} { return s.life.Done() }
 // Err is the reason for Failed.
 func (s *Store) Err() error { return context.Cause(s.life) }
 
-// Ready succeeds if a quorum stores a write now, and locks may be granted.
-func (s *Store) Ready(ctx context.Context) error {
-	if err := s.checkFloor(ctx); err != nil {
-		return err
+var errOverloaded = lock.Errorf(lock.Overloaded,
+	"this replica has more requests than ZooKeeper keeps up with, and did nothing; try again after a pause")
+
+// admit passes a gate. A queue that an outage caused is not called overload.
+func (s *Store) admit(ctx context.Context, gate *admission.Gate, offered time.Duration) error {
+	switch {
+	case gate.Enter(ctx, offered):
+		return nil
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case !s.reader.Connected():
+		return s.servers.Explain(errors.New("no connection to ZooKeeper"))
 	}
-	return s.barrier(ctx)
+	s.limits.shed.Add(1)
+	return errOverloaded
 }
 
-// barrier makes later reads on s.conn reflect every write that was answered,
-// anywhere, before barrier was called.
-func (s *Store) barrier(ctx context.Context) error {
-	if err := s.ensureTree(ctx); err != nil {
-		return err
+// serve runs a request inside a gate, once the tree is there.
+func serve[T any](ctx context.Context, s *Store, gate *admission.Gate, do func() (T, error)) (result T, err error) {
+	if err := s.admit(ctx, gate, 0); err != nil {
+		return result, err
 	}
-	_, err := s.barriers.Do(ctx, struct{}{}, func() (struct{}, error) {
-		ctx, cancel := s.step()
-		defer cancel()
-		return struct{}{}, s.conn.Barrier(ctx, s.tree.locks)
-	})
-	if errors.Is(err, wire.ErrNoNode) {
-		return s.treeLost()
+	defer gate.Leave()
+	if err = s.ensureTree(ctx); err == nil {
+		result, err = do()
+	}
+	return result, s.explain(err)
+}
+
+// explain names the cause of an error that only an operator can mend, and has a
+// tree that was deleted made again.
+func (s *Store) explain(err error) error {
+	if errors.Is(err, commit.ErrNoTree) {
+		s.setup.Lost()
+	}
+	if code, _ := errors.AsType[wire.Code](err); wire.Permanent(code) {
+		return &lock.Error{Code: lock.Unavailable, Detail: "the request was refused by " + code.Error(), Cause: err}
 	}
 	return err
 }
 
-// step bounds work that is shared between requests, or outlives one.
-func (s *Store) step() (context.Context, context.CancelFunc) {
-	return context.WithTimeout(s.life, s.cfg.Timeout)
-}
-
-// pause sleeps before retry number attempt, for a random time so that rivals
-// fall out of step.
-func pause(ctx context.Context, attempt int) error {
-	limit := 4 * time.Millisecond << min(attempt, 6)
-	select {
-	case <-time.After(rand.N(limit)):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
+// final reports whether a write that failed would fail again.
+func final(err error) bool { return wire.Permanent(err) || errors.Is(err, commit.ErrNoTree) }

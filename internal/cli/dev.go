@@ -12,11 +12,7 @@ import (
 	"example.com/zklock/internal/server"
 )
 
-const (
-	devStartTimeout = 2 * time.Minute
-	// devMaxConns is generous, because these servers have no limit of their own.
-	devMaxConns = 4096
-)
+const devStartTimeout = 2 * time.Minute
 
 type devCmd struct {
 	Servers       int    `default:"3" help:"Number of ZooKeeper servers: 1, 3 or 5."`
@@ -33,7 +29,7 @@ func (c *devCmd) Run(ctx context.Context, app *App) error {
 	if err != nil {
 		return err
 	}
-	cfg.Store.Servers, cfg.Store.MaxConns = []string{"localhost"}, devMaxConns
+	cfg.Store.Servers = []string{"localhost"}
 	if err := cfg.Store.Validate(); err != nil {
 		return usageError("%w", err)
 	}

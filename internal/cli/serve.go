@@ -18,10 +18,10 @@ import (
 type replicaFlags struct {
 	Listen           string        `default:"127.0.0.1:8080" help:"Address to serve HTTP on."`
 	ZKRoot           string        `name:"zk-root" default:"/zklock" help:"Path of the tree in ZooKeeper. Replicas with one root share their locks."`
-	ZKSessionTimeout time.Duration `name:"zk-session-timeout" default:"5s" help:"Timeout of the replica's own ZooKeeper sessions."`
+	ZKSessionTimeout time.Duration `name:"zk-session-timeout" default:"5s" help:"How long a dead replica's waiters stay in their queues."`
 	RequestTimeout   time.Duration `default:"5s" help:"Time within which any request is answered, its wait aside."`
 	MaxWaiters       int           `default:"20000" help:"Most requests that may wait on this replica at once. More get 429."`
-	Reuse            bool          `default:"true" negatable:"" help:"Let a lease's ZooKeeper session and connection serve later grants."`
+	Reuse            bool          `negatable:"" hidden:"" help:"Has no effect."`
 	MinToken         int64         `placeholder:"TOKEN" help:"Grant nothing while the ensemble is at or below this token, as after a wipe."`
 	LogLevel         string        `default:"info" enum:"debug,info,warn,error" help:"One of ${enum}."`
 	LogFormat        string        `default:"auto" enum:"auto,json,text" help:"One of ${enum}; auto is text on a terminal and JSON elsewhere."`
@@ -37,7 +37,7 @@ func (f *replicaFlags) config(app *App) (server.Config, error) {
 		Listen: f.Listen, Timeout: f.RequestTimeout, Spec: app.Spec, Version: app.version(), Log: log,
 		Store: zkstore.Config{
 			Root: f.ZKRoot, SessionTimeout: f.ZKSessionTimeout, MaxWaiters: f.MaxWaiters, Timeout: f.RequestTimeout,
-			Reuse: f.Reuse, MinToken: f.MinToken, Log: log,
+			MinToken: f.MinToken, Log: log,
 		},
 	}
 	err := f.apply(&cfg)
@@ -60,7 +60,7 @@ func isTerminal(out io.Writer) bool {
 
 type serveCmd struct {
 	ZK         []string `name:"zk" required:"" placeholder:"HOST:PORT" help:"ZooKeeper servers, separated by commas."`
-	ZKMaxConns int      `name:"zk-max-conns" default:"50" help:"Most connections to each server. Keep the sum over replicas at one address below maxClientCnxns."`
+	ZKMaxConns int      `name:"zk-max-conns" hidden:"" help:"Has no effect."`
 	zkSecurityFlags
 	replicaFlags `set:"drain=5s"`
 	accessFlags
@@ -71,7 +71,7 @@ func (c *serveCmd) Run(ctx context.Context, app *App) error {
 	if err != nil {
 		return err
 	}
-	cfg.Store.Servers, cfg.Store.MaxConns = c.ZK, c.ZKMaxConns
+	cfg.Store.Servers = c.ZK
 	if err := c.secure(&cfg.Store); err != nil {
 		return usageError("%w", err)
 	}

@@ -2,12 +2,13 @@
 // errors. It does no I/O and reads no clock.
 //
 // Timestamps here are for display. Nothing that decides who holds a lock looks
-// at them: leases are timed by ZooKeeper's session expiry, and by the holder's
-// own monotonic clock.
+// at them: leases are timed by ZooKeeper's session expiry, and by the monotonic
+// clocks of the replicas and the holder.
 package lock
 
 import (
 	"maps"
+	"sync"
 	"time"
 )
 
@@ -106,9 +107,8 @@ func (h Holder) ExpiresAt() time.Time { return h.RenewedAt.Add(h.TTL) }
 type Lease struct {
 	Name Name
 	Holder
-	// Waited runs from the request's arrival to no later than the touch that
-	// started the lease. Overstating it would move the holder's deadline past
-	// ZooKeeper's. It is 0 on a renewal and on a replay.
+	// Waited runs from the request's arrival to the start of the lease. Overstating
+	// it would move the holder's deadline past the lease's end. It is 0 on a renewal.
 	Waited   time.Duration
 	Replayed bool
 }
@@ -131,6 +131,25 @@ type State struct {
 	Waiters     []Waiter // the first MaxShown
 	WaiterCount int
 	Version     string // opaque; changes as holders and waiters come and go
+
+	// Encoding is set if many callers are given this State.
+	Encoding *Encoding
+}
+
+// Encoding lets the callers that share a State encode it once between them.
+type Encoding struct {
+	once  sync.Once
+	bytes []byte
+	err   error
+}
+
+// Get returns what the first call's encode did. A nil Encoding remembers nothing.
+func (e *Encoding) Get(encode func() ([]byte, error)) ([]byte, error) {
+	if e == nil {
+		return encode()
+	}
+	e.once.Do(func() { e.bytes, e.err = encode() })
+	return e.bytes, e.err
 }
 
 // Query selects a page of the locks that are held or awaited.

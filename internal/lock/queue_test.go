@@ -70,9 +70,9 @@ func TestGrantRuleOnStaleViews(t *testing.T) {
 	}
 }
 
-func TestBlockerIsAnEarlierAttemptOrElseTheNearestConflict(t *testing.T) {
-	ahead := []Place{{Exclusive, ""}, {Shared, "k"}, {Exclusive, ""}, {Shared, ""}}
-	for me, want := range map[Place]int{{Exclusive, ""}: 3, {Shared, ""}: 2, {Shared, "k"}: 1, {Exclusive, "j"}: 3} {
+func TestBlockerIsTheNearestConflict(t *testing.T) {
+	ahead := []Place{{Exclusive, ""}, {Exclusive, ""}, {Shared, "k"}, {Shared, ""}}
+	for me, want := range map[Place]int{{Exclusive, ""}: 3, {Shared, ""}: 1, {Shared, "k"}: 2, {Exclusive, "j"}: 3} {
 		if got := Blocker(me, len(ahead), func(i int) Place { return ahead[i] }); got != want {
 			t.Errorf("%+v waits for %d, want %d", me, got, want)
 		}

@@ -8,8 +8,9 @@ import (
 func exportStore(r *metrics.Registry, stats func() zkstore.Stats) {
 	r.Gauge("waiters", "Waiting PUTs and blocking GETs.", func() float64 { return float64(stats().Waiters) })
 	r.Counter("shed_total", "Requests that the store turned away for lack of capacity.", func() float64 { return float64(stats().Shed) })
+	r.Counter("leases_expired_total", "Leases that this replica ended because they were not renewed.", func() float64 { return float64(stats().Expired) })
 
-	r.Gauge("zookeeper_connected", "1 if the replica's own session is connected.", func() float64 { return metrics.Flag(stats().Connected) })
+	r.Gauge("zookeeper_connected", "1 if the replica's own sessions are connected.", func() float64 { return metrics.Flag(stats().Connected) })
 	r.Gauge("zookeeper_behind", "1 if the ensemble is behind a token already issued.", func() float64 { return metrics.Flag(stats().Behind) })
 	byServer := func(name, help string, read func(zkstore.ServerStats) float64) {
 		r.GaugeBy("server", name, help, func() map[string]float64 {
@@ -24,8 +25,8 @@ func exportStore(r *metrics.Registry, stats func() zkstore.Stats) {
 	byServer("zookeeper_server_usable", "1 if a server is taken to be working.", func(s zkstore.ServerStats) float64 { return metrics.Flag(s.Usable) })
 
 	r.Counter("sessions_created_total", "Lease sessions created.", func() float64 { return float64(stats().SessionsCreated) })
-	r.Counter("sessions_reused_total", "Lease sessions used again for another grant.", func() float64 { return float64(stats().SessionsReused) })
-	r.Counter("session_reattaches_total", "New connections to existing lease sessions.", func() float64 { return float64(stats().Reattaches) })
-	r.Gauge("sessions_idle", "Lease sessions kept for reuse.", func() float64 { return float64(stats().IdleSessions) })
-	r.Gauge("fast_path", "1 if the replica knows the leader.", func() float64 { return metrics.Flag(stats().FastPath) })
+	r.Counter("sessions_reused_total", "Grants and renewals that shared a lease session with an earlier one.", func() float64 { return float64(stats().SessionsReused) })
+	r.Counter("session_reattaches_total", "Connections to existing sessions, to renew a lease of format 1 or close an empty session.", func() float64 { return float64(stats().Reattaches) })
+	r.Gauge("sessions_idle", "Long lease sessions that are to be closed once they are empty.", func() float64 { return float64(stats().IdleSessions) })
+	r.Gauge("fast_path", "The same as zklock_zookeeper_connected.", func() float64 { return metrics.Flag(stats().FastPath) })
 }

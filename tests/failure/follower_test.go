@@ -90,7 +90,7 @@ func TestAWriteIsNeverAnsweredWithAnothersOutcome(t *testing.T) {
 	root, tap := harness.NewRoot(), cluster.Wiretap(t)
 	direct, tapped := cluster.Replica(t, root, server(leader).Addr()), cluster.Replica(t, root, tap.Addrs()[followers[0]])
 	grant := tapped.OK(t, harness.Acquire("x", harness.Claim{TTL: time.Minute})) // too short to be closed on release
-	trap := tap.HoldRequest(writesHolder)
+	trap := tap.HoldRequest(createsHolder)
 	late := tapped.Begin(t, grant.Renewal())
 	harness.Must(t, trap.Wait(harness.Context(t)))
 

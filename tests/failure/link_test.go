@@ -12,9 +12,9 @@ import (
 )
 
 var (
-	createsHolder = harness.Does(harness.OpCreate, "/h-")
-	writesHolder  = harness.Does(harness.OpSetData, "/h-")
-	deletesHolder = harness.Does(harness.OpDelete, "/h-")
+	// A renewal does both.
+	createsHolder = harness.Does(harness.OpCreate, "/l-")
+	deletesHolder = harness.Does(harness.OpDelete, "/l-")
 )
 
 // rig is two replicas on one root, one of them behind a wiretap.
@@ -83,7 +83,7 @@ func TestAGrantWhoseReplyIsLostIsRecoveredByItsKey(t *testing.T) {
 func TestARenewalWhoseReplyIsLostKeepsTheLease(t *testing.T) {
 	r := newRig(t)
 	grant := r.tapped.OK(t, acquire("x"))
-	r.loseReply(t, writesHolder, grant.Renewal()).Want(t, http.StatusOK, http.StatusServiceUnavailable)
+	r.loseReply(t, createsHolder, grant.Renewal()).Want(t, http.StatusOK, http.StatusServiceUnavailable)
 	r.direct.WantHeld(t, grant.Lease)
 	r.tapped.Settle(t, grant.Renewal()).Want(t, http.StatusOK)
 }

@@ -13,8 +13,8 @@ import (
 )
 
 var (
-	createsWaiter = harness.Does(harness.OpCreate, "/w-")
-	deletesWaiter = harness.Does(harness.OpDelete, "/w-")
+	createsWaiter = harness.Does(harness.OpCreate, "/q/p-")
+	deletesWaiter = harness.Does(harness.OpDelete, "/q/p-")
 )
 
 func waitFor(name string, wait time.Duration) harness.Request {

@@ -1,5 +1,5 @@
-// Package hosts hands out connections to ZooKeeper servers, within a budget for
-// each, and steers them away from servers that are dead, frozen or unresolvable.
+// Package hosts hands out connections to ZooKeeper servers, and steers them
+// away from servers that are dead, frozen or unresolvable.
 //
 // What it believes about a server only steers: a wrong belief costs time, never
 // correctness.
@@ -42,8 +42,8 @@ type Host struct {
 	Addr string
 
 	log      zerolog.Logger
-	tls      *tls.Config   // nil for plain TCP
-	slots    chan struct{} // one element for each open connection
+	tls      *tls.Config  // nil for plain TCP
+	open     atomic.Int32 // connections
 	resolver resolver
 
 	mu       sync.Mutex
@@ -55,16 +55,15 @@ type Host struct {
 	probe    *probe // the latest, running or finished
 }
 
-// New makes a Set that opens at most maxConns connections to each address.
-func New(addrs []string, maxConns int, secure *tls.Config, log zerolog.Logger) *Set {
+// New makes a Set. secure is nil for plain TCP.
+func New(addrs []string, secure *tls.Config, log zerolog.Logger) *Set {
 	s := &Set{}
 	s.turn.Store(rand.Uint32())
 	for _, addr := range addrs {
 		s.hosts = append(s.hosts, &Host{
-			Addr:  addr,
-			tls:   tlsFor(addr, secure),
-			log:   log.With().Str("server", addr).Logger(),
-			slots: make(chan struct{}, maxConns),
+			Addr: addr,
+			tls:  tlsFor(addr, secure),
+			log:  log.With().Str("server", addr).Logger(),
 		})
 	}
 	return s
@@ -73,50 +72,36 @@ func New(addrs []string, maxConns int, secure *tls.Config, log zerolog.Logger) *
 // Hosts returns every server, in the operator's order.
 func (s *Set) Hosts() []*Host { return s.hosts }
 
-// Link is a connection that counts against its server's budget until Close.
+// Link is a connection to one of the servers.
 type Link struct {
 	net.Conn
 	Host *Host
 	free sync.Once
 }
 
-// Close closes the connection and frees its slot.
+// Close closes the connection. It may be called again.
 func (l *Link) Close() error {
 	err := l.Conn.Close()
-	l.free.Do(func() { <-l.Host.slots })
+	l.free.Do(func() { l.Host.open.Add(-1) })
 	return err
 }
 
-// CloseWrite tells the server that we are done, and leaves its reply readable.
-func (l *Link) CloseWrite() error {
-	conn := l.Conn
-	if secure, ok := conn.(*tls.Conn); ok {
-		conn = secure.NetConn()
-	}
-	if tcp, ok := conn.(*net.TCPConn); ok {
-		return tcp.CloseWrite()
-	}
-	return l.Close()
-}
-
-// Choice narrows the servers that Dial takes in turn.
-type Choice struct {
-	Prefer *Host
-	Avoid  []*Host
-}
-
-// Dial connects to some server, trying until ctx ends.
-func (s *Set) Dial(ctx context.Context, choice Choice) (*Link, error) {
+// Dial connects to the next usable server, trying until ctx ends.
+func (s *Set) Dial(ctx context.Context) (*Link, error) {
 	for ctx.Err() == nil {
-		host := s.reserve(ctx, choice)
+		host := s.next()
 		if host == nil {
+			select {
+			case <-time.After(recheck):
+			case <-ctx.Done():
+			}
 			continue
 		}
 		conn, err := host.dial(ctx)
 		if err == nil {
+			host.open.Add(1)
 			return &Link{Conn: conn, Host: host}, nil
 		}
-		<-host.slots
 		if ctx.Err() == nil {
 			host.Failed(err)
 		}
@@ -124,38 +109,14 @@ func (s *Set) Dial(ctx context.Context, choice Choice) (*Link, error) {
 	return nil, s.Explain(ctx.Err())
 }
 
-// reserve takes a slot on a usable server. It returns nil after a short wait
-// if there is none.
-func (s *Set) reserve(ctx context.Context, choice Choice) *Host {
+// next takes the usable servers in turn. It returns nil if there is none.
+func (s *Set) next() *Host {
 	desperate := !slices.ContainsFunc(s.hosts, (*Host).Trusted)
-	var full *Host
 	first := s.turn.Add(1)
-	if i := slices.Index(s.hosts, choice.Prefer); i >= 0 {
-		first = uint32(i)
-	}
 	for i := range uint32(len(s.hosts)) {
-		host := s.hosts[(first+i)%uint32(len(s.hosts))]
-		if slices.Contains(choice.Avoid, host) || !host.usable(desperate) {
-			continue
-		}
-		select {
-		case host.slots <- struct{}{}:
+		if host := s.hosts[(first+i)%uint32(len(s.hosts))]; host.usable(desperate) {
 			return host
-		default:
-			if full == nil {
-				full = host
-			}
 		}
-	}
-	var slots chan struct{}
-	if full != nil {
-		slots = full.slots
-	}
-	select {
-	case slots <- struct{}{}:
-		return full
-	case <-time.After(recheck):
-	case <-ctx.Done():
 	}
 	return nil
 }
@@ -172,15 +133,8 @@ func (s *Set) Explain(err error) error {
 	return err
 }
 
-// Conns returns how many connections to h are open, and how many may be.
-func (h *Host) Conns() (open, budget int) { return len(h.slots), cap(h.slots) }
-
-// Stalled reports whether h is out of use for not answering.
-func (h *Host) Stalled() bool {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return h.suspect && errors.Is(h.cause, ErrStalled)
-}
+// Conns returns how many connections to h are open.
+func (h *Host) Conns() int { return int(h.open.Load()) }
 
 // Trusted reports whether h is in use.
 func (h *Host) Trusted() bool {

@@ -1,12 +1,8 @@
 package hosts
 
 import (
-	"context"
-	"net"
 	"testing"
-	"time"
 
-	"github.com/rs/zerolog"
 	"github.com/stretchr/testify/require"
 )
 
@@ -22,26 +18,4 @@ func TestAddressesAsPeopleTypeThem(t *testing.T) {
 		_, err := ParseAddrs([]string{entry})
 		require.ErrorContains(t, err, cure, entry)
 	}
-}
-
-func TestTheBudgetHoldsUntilALinkIsClosed(t *testing.T) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	defer listener.Close()
-	set := New([]string{listener.Addr().String()}, 1, nil, zerolog.Nop())
-	dial := func(patience time.Duration) (*Link, error) {
-		ctx, cancel := context.WithTimeout(t.Context(), patience)
-		defer cancel()
-		return set.Dial(ctx, Choice{})
-	}
-	first, err := dial(time.Minute)
-	require.NoError(t, err)
-	require.NoError(t, first.CloseWrite())
-	_, err = dial(200 * time.Millisecond)
-	require.ErrorIs(t, err, context.DeadlineExceeded)
-
-	require.NoError(t, first.Close())
-	second, err := dial(time.Minute)
-	require.NoError(t, err)
-	require.NoError(t, second.Close())
 }

@@ -15,6 +15,9 @@ const (
 	// Patience is how long it may owe one although it passes probes.
 	Patience = 2 * time.Second
 
+	// CheckInterval is how often to ask Stalled about a connection.
+	CheckInterval = 100 * time.Millisecond
+
 	probeTimeout  = 250 * time.Millisecond
 	probeLifetime = 50 * time.Millisecond
 	maxProbeBytes = 4096
@@ -86,28 +89,28 @@ func (s *Set) probeAll() map[*Host]*probe {
 	return probes
 }
 
-// Leader returns an address whose server claims to lead, or nil.
-func (s *Set) Leader(ctx context.Context) *Host {
-	for host, p := range s.probeAll() {
-		select {
-		case <-p.done:
-			if strings.Contains(p.report, "Mode: leader") || strings.Contains(p.report, "Mode: standalone") {
-				return host
-			}
-		case <-time.After(probeTimeout):
-		case <-ctx.Done():
-		}
+// Stalled reports whether to give up a connection to h, and if so takes h out of
+// use. overdue says for how long that connection has been owed an answer.
+func (s *Set) Stalled(h *Host, overdue func() time.Duration) bool {
+	if overdue() < Suspicion {
+		return false
 	}
-	return nil
+	// The answer may arrive during the probe, so look again after it.
+	silent := s.Silent(h)
+	if late := overdue(); late < Suspicion || late < Patience && !silent {
+		return false
+	}
+	h.Failed(ErrStalled)
+	return true
 }
 
 // Silent reports whether h ignores a probe that another server answers. The
 // comparison keeps an overloaded replica, or a slow network, from condemning
 // servers that are merely late.
 //
-// A follower's answer does not count. If only followers answer, their leader
-// has paused, and they can commit nothing until it is back or they give it up.
-// Leaving it would turn a garbage collection into thousands of new connections.
+// The answer of a follower or an observer does not count. If only they answer,
+// their leader has paused, and they can commit nothing until it is back or they
+// give it up. Leaving it would turn a garbage collection into lost replies.
 func (s *Set) Silent(h *Host) bool {
 	probes := s.probeAll()
 	select {
@@ -120,7 +123,8 @@ func (s *Set) Silent(h *Host) bool {
 	for host, p := range probes {
 		select {
 		case <-p.done:
-			if host != h && p.alive && !strings.Contains(p.report, "Mode: follower") {
+			follows := strings.Contains(p.report, "Mode: follower") || strings.Contains(p.report, "Mode: observer")
+			if host != h && p.alive && !follows {
 				return true
 			}
 		default:

@@ -25,7 +25,7 @@ func TestAFrozenFollowerIsLeftAndAPausedLeaderIsNot(t *testing.T) {
 	leader, err := zk.Leader(ctx)
 	require.NoError(t, err)
 	follower := (leader + 1) % 3
-	set := New(zk.Addrs(), 1, nil, zerolog.Nop())
+	set := New(zk.Addrs(), nil, zerolog.Nop())
 
 	require.NoError(t, zk.Servers()[leader].Freeze())
 	for range 4 {

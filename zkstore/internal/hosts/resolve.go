@@ -16,7 +16,7 @@ const (
 	defaultPort = "2181"
 	dialTimeout = time.Second
 	dnsTimeout  = 5 * time.Second
-	// dnsLifetime spares DNS a query for each of hundreds of connections a second.
+	// dnsLifetime spares DNS a query for each connection.
 	dnsLifetime = 2 * time.Second
 )
 

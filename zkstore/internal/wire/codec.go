@@ -1,5 +1,5 @@
 // Package wire encodes and decodes the part of ZooKeeper's client protocol that
-// lease sessions need. It knows nothing of locks.
+// go-zookeeper does not offer. It knows nothing of locks.
 //
 // Input is not trusted: a short, huge or garbled frame gives an error, and
 // memory is allocated only for bytes that have really arrived.
@@ -13,8 +13,8 @@ import (
 	"io"
 )
 
-// MaxFrameBytes admits the listing of a queue of some 250,000 waiters.
-const MaxFrameBytes = 16 << 20
+// MaxFrameBytes admits the reply to MaxReads reads of ZooKeeper's largest node.
+const MaxFrameBytes = (MaxReads + 1) << 20
 
 // eagerBytes is the most that a frame's length alone can make us allocate.
 const eagerBytes = 16 << 10

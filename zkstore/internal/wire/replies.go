@@ -1,60 +1,14 @@
 package wire
 
 import (
-	"errors"
-	"fmt"
 	"time"
 )
-
-// ErrLost marks a request that got no usable reply. If it was a write it may
-// have been applied, or may be applied yet.
-var ErrLost = errors.New("no reply from ZooKeeper")
-
-// Code is an error that ZooKeeper reported.
-type Code int32
-
-// The codes that callers tell apart.
-const (
-	ErrNoNode     Code = -101
-	ErrNoAuth     Code = -102
-	ErrBadVersion Code = -103
-	ErrNodeExists Code = -110
-	ErrNotEmpty   Code = -111
-)
-
-var codeNames = map[Code]string{
-	ErrNoNode:     "no such node",
-	ErrNoAuth:     "not permitted by the node's ACL",
-	ErrBadVersion: "the node has another version",
-	ErrNodeExists: "the node exists",
-	ErrNotEmpty:   "the node has children",
-	-112:          "session expired",
-	-115:          "authentication failed",
-	-118:          "session moved",
-}
-
-func (c Code) Error() string {
-	if name, ok := codeNames[c]; ok {
-		return "ZooKeeper: " + name
-	}
-	return fmt.Sprintf("ZooKeeper: error %d", int32(c))
-}
-
-// OpError says which step made a multi fail. No step was applied.
-type OpError struct {
-	Index int
-	Code  Code
-}
-
-func (e *OpError) Error() string { return fmt.Sprintf("step %d: %v", e.Index, e.Code) }
-func (e *OpError) Unwrap() error { return e.Code }
 
 // Stat is a node's bookkeeping.
 type Stat struct {
 	Czxid, Pzxid   int64 // the writes that created it, and last changed its children
 	Mtime          time.Time
 	Version        int32
-	Cversion       int32
 	EphemeralOwner int64
 	NumChildren    int32
 }
@@ -65,8 +19,7 @@ func (d *decoder) stat() Stat {
 	d.take(16) // mzxid, ctime
 	s.Mtime = time.UnixMilli(d.int64())
 	s.Version = d.int32()
-	s.Cversion = d.int32()
-	d.take(4) // aversion
+	d.take(8) // cversion, aversion
 	s.EphemeralOwner = d.int64()
 	d.take(4) // dataLength
 	s.NumChildren = d.int32()
@@ -118,79 +71,105 @@ func (r Reply) Err() error {
 	return nil
 }
 
-// Data decodes the reply to GetData.
-func (r Reply) Data() ([]byte, Stat, error) {
-	if err := r.Err(); err != nil {
-		return nil, Stat{}, err
-	}
-	d := decoder{rest: r.body}
-	data, stat := d.bytes(), d.stat()
-	return data, stat, d.err
+// Answer is what one read found.
+type Answer struct {
+	Err      error // a Code
+	Data     []byte
+	Children []string
+	Stat     Stat // zero for the listings in a MultiRead
 }
 
-// Children decodes the reply to GetChildren.
-func (r Reply) Children() ([]string, Stat, error) {
-	if err := r.Err(); err != nil {
-		return nil, Stat{}, err
-	}
-	d := decoder{rest: r.body}
+func (d *decoder) children() []string {
 	count := int(d.int32())
 	if count > len(d.rest)/4 {
 		d.fail("no room for %d children", count)
-		return nil, Stat{}, d.err
+		return nil
 	}
-	names := make([]string, 0, max(count, 0))
-	for range count {
-		names = append(names, d.string())
+	names := make([]string, max(count, 0))
+	for i := range names {
+		names[i] = d.string()
 	}
-	stat := d.stat()
+	return names
+}
+
+// Listing decodes the reply to WatchChildren.
+func (r Reply) Listing() ([]string, Stat, error) {
+	if err := r.Err(); err != nil {
+		return nil, Stat{}, err
+	}
+	d := decoder{rest: r.body}
+	names, stat := d.children(), d.stat()
 	return names, stat, d.err
 }
 
-// DeletedPath decodes a frame with EventXid. It is "" unless a node was deleted.
-func (r Reply) DeletedPath() string {
-	const nodeDeleted = 2
+// EventPath decodes a frame with EventXid.
+func (r Reply) EventPath() string {
 	d := decoder{rest: r.body}
-	if kind, _, path := d.int32(), d.int32(), d.string(); kind == nodeDeleted {
-		return path
+	d.take(8) // the kind of event, and the session's state
+	return d.string()
+}
+
+// resultType decodes the header of result number i in a multi's reply.
+func (d *decoder) resultType(i int) int32 {
+	code, done := d.int32(), d.bool()
+	d.take(4)
+	if done {
+		d.fail("only %d results", i)
 	}
-	return ""
+	return code
 }
 
-// Result is the outcome of one step of a multi that succeeded.
-type Result struct {
-	Path string // of a create
-	Stat Stat   // of a setData
-}
-
-// Results decodes the reply to a Multi of the given number of steps. A multi
-// that failed has no error in its header: the cause is among its results, and
-// comes back as an *OpError.
-func (r Reply) Results(steps int) ([]Result, error) {
+// Answers decodes the reply to a MultiRead of the given number of reads.
+func (r Reply) Answers(reads int) ([]Answer, error) {
 	if err := r.Err(); err != nil {
 		return nil, err
 	}
 	d := decoder{rest: r.body}
-	results := make([]Result, steps)
-	rolledBack := false
-	for i := range results {
-		code, done := d.int32(), d.bool()
-		d.take(4)
-		if done {
-			d.fail("only %d results", i)
+	answers := make([]Answer, reads)
+	for i := range answers {
+		switch code := d.resultType(i); code {
+		case opGetData:
+			answers[i] = Answer{Data: d.bytes(), Stat: d.stat()}
+		case opGetChildren:
+			answers[i].Children = d.children()
+		case opError:
+			answers[i].Err = Code(d.int32())
+		default:
+			d.fail("a result of type %d", int(code))
 		}
-		switch code {
+	}
+	return answers, d.err
+}
+
+// Commit is a multi that a quorum stored.
+type Commit struct {
+	Zxid  int64
+	Paths []string // for each step, the node that it created, or ""
+}
+
+// Commit decodes the reply to a Multi of the given number of steps. A multi
+// that failed has no error in its header: the cause is among its results, and
+// comes back as an *OpError. It is a quorum write too, and has a Zxid.
+func (r Reply) Commit(steps int) (Commit, error) {
+	if err := r.Err(); err != nil {
+		return Commit{}, err
+	}
+	d := decoder{rest: r.body}
+	paths := make([]string, steps)
+	rolledBack := false
+	for i := range paths {
+		switch code := d.resultType(i); code {
 		case opCreate:
-			results[i].Path = d.string()
+			paths[i] = d.string()
 		case opCreate2:
-			results[i] = Result{Path: d.string(), Stat: d.stat()}
+			paths[i], _ = d.string(), d.stat()
 		case opSetData:
-			results[i].Stat = d.stat()
+			d.stat()
 		case opDelete, opCheck:
 		case opError:
 			// The steps before the one at fault carry code 0.
 			if cause := Code(d.int32()); cause != 0 {
-				return nil, &OpError{Index: i, Code: cause}
+				return Commit{Zxid: r.Zxid}, &OpError{Index: i, Code: cause}
 			}
 			rolledBack = true
 		default:
@@ -200,5 +179,5 @@ func (r Reply) Results(steps int) ([]Result, error) {
 	if rolledBack {
 		d.fail("a multi of %d steps failed without a cause", steps)
 	}
-	return results, d.err
+	return Commit{Zxid: r.Zxid, Paths: paths}, d.err
 }

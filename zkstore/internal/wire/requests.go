@@ -7,11 +7,14 @@ const (
 	opDelete          = 2
 	opGetData         = 4
 	opSetData         = 5
+	opGetChildren     = 8
+	opPing            = 11
 	opGetChildren2    = 12
 	opCheck           = 13
 	opMulti           = 14
 	opCreate2         = 15
 	opCreateContainer = 19
+	opMultiRead       = 22
 	opAuth            = 100
 	opCloseSession    = -11
 	opError           = -1
@@ -20,14 +23,15 @@ const (
 // CreateMode is the kind of node that a create makes.
 type CreateMode int32
 
-// The kinds of node that zklock makes through this package.
+// The kinds of node that zklock makes.
 const (
+	Persistent          CreateMode = 0
 	Ephemeral           CreateMode = 1
 	EphemeralSequential CreateMode = 3
 	Container           CreateMode = 4
 )
 
-// AnyVersion makes a delete or a check unconditional.
+// AnyVersion makes a step unconditional.
 const AnyVersion = -1
 
 // ACL grants every permission on a node to one identity.
@@ -40,34 +44,57 @@ var (
 	Creator = ACL{Scheme: "auth"}
 )
 
+// ACLFor returns the ACL for the nodes of a client with the given credentials.
+func ACLFor(digest string) ACL {
+	if digest == "" {
+		return Anyone
+	}
+	return Creator
+}
+
 const allPermissions = 31
+
+// OpKind is what a step of a multi does.
+type OpKind int32
+
+// The kinds of step.
+const (
+	OpCreate  OpKind = opCreate
+	OpDelete  OpKind = opDelete
+	OpSetData OpKind = opSetData
+	OpCheck   OpKind = opCheck
+)
 
 // Op is one step of a multi.
 type Op struct {
-	code int32
-	path string
-	data []byte
-	mode CreateMode
-	acl  ACL
+	Kind    OpKind
+	Path    string
+	Data    []byte
+	Mode    CreateMode // of a create
+	Version int32      // that the node must have, unless this is a create
 }
 
 // Create makes a node.
-func Create(path string, data []byte, mode CreateMode, acl ACL) Op {
-	op := Op{code: opCreate, path: path, data: data, mode: mode, acl: acl}
-	if mode == Container {
-		op.code = opCreateContainer
-	}
-	return op
+func Create(path string, data []byte, mode CreateMode) Op {
+	return Op{Kind: OpCreate, Path: path, Data: data, Mode: mode}
 }
 
-// Delete removes a node, whatever its version.
-func Delete(path string) Op { return Op{code: opDelete, path: path} }
+// Delete removes a node.
+func Delete(path string, version int32) Op { return Op{Kind: OpDelete, Path: path, Version: version} }
 
-// SetData replaces a node's data, whatever its version.
-func SetData(path string, data []byte) Op { return Op{code: opSetData, path: path, data: data} }
+// SetData replaces a node's data, and raises its version by one.
+func SetData(path string, data []byte, version int32) Op {
+	return Op{Kind: OpSetData, Path: path, Data: data, Version: version}
+}
 
 // Check requires that a node exists.
-func Check(path string) Op { return Op{code: opCheck, path: path} }
+func Check(path string, version int32) Op { return Op{Kind: OpCheck, Path: path, Version: version} }
+
+// Size is at least the bytes that the step takes in a request.
+func (op Op) Size() int { return 48 + len(op.Path) + len(op.Data) }
+
+// CreatesEphemeral reports whether the step gives its session a node.
+func (op Op) CreatesEphemeral() bool { return op.Mode == Ephemeral || op.Mode == EphemeralSequential }
 
 // Handshake opens a session (id 0) or re-attaches to one.
 func Handshake(id int64, password []byte, timeout time.Duration) []byte {
@@ -91,29 +118,33 @@ func request(xid, code int32, sizeHint int) encoder {
 	return e
 }
 
-// Multi applies all of ops, or none.
-func Multi(xid int32, ops []Op) []byte {
+// Multi applies all of ops, or none. The nodes that it creates get the ACL.
+func Multi(xid int32, ops []Op, acl ACL) []byte {
 	size := 9
 	for _, op := range ops {
-		size += 48 + len(op.path) + len(op.data)
+		size += op.Size()
 	}
 	e := request(xid, opMulti, size)
 	for _, op := range ops {
-		e.multiHeader(op.code, false)
-		e.string(op.path)
-		switch op.code {
-		case opCreate, opCreateContainer:
-			e.bytes(op.data)
+		if op.Mode == Container {
+			e.multiHeader(opCreateContainer, false)
+		} else {
+			e.multiHeader(int32(op.Kind), false)
+		}
+		e.string(op.Path)
+		switch op.Kind {
+		case OpCreate:
+			e.bytes(op.Data)
 			e.int32(1) // entries in the ACL
 			e.int32(allPermissions)
-			e.string(op.acl.Scheme)
-			e.string(op.acl.ID)
-			e.int32(int32(op.mode))
-		case opSetData:
-			e.bytes(op.data)
-			e.int32(AnyVersion)
-		default:
-			e.int32(AnyVersion)
+			e.string(acl.Scheme)
+			e.string(acl.ID)
+			e.int32(int32(op.Mode))
+		case OpSetData:
+			e.bytes(op.Data)
+			e.int32(op.Version)
+		case OpDelete, OpCheck:
+			e.int32(op.Version)
 		}
 	}
 	e.multiHeader(opError, true)
@@ -126,24 +157,49 @@ func (e *encoder) multiHeader(code int32, done bool) {
 	e.int32(-1)
 }
 
-// GetData reads a node.
-func GetData(xid int32, path string) []byte { return read(xid, opGetData, path, false) }
-
-// GetChildren lists a node, and may leave a child watch on it.
-func GetChildren(xid int32, path string, watch bool) []byte {
-	return read(xid, opGetChildren2, path, watch)
+// Read is one part of a MultiRead.
+type Read struct {
+	Path     string
+	Children bool // list the node, and do not fetch its data and Stat
 }
 
-func read(xid, code int32, path string, watch bool) []byte {
-	e := request(xid, code, 5+len(path))
+// MaxReads is the most reads to put in one MultiRead.
+const MaxReads = 64
+
+// MultiRead reads several nodes as they are at one moment. It needs ZooKeeper 3.6.
+func MultiRead(xid int32, reads []Read) []byte {
+	e := request(xid, opMultiRead, 128*len(reads))
+	for _, read := range reads {
+		if read.Children {
+			e.multiHeader(opGetChildren, false)
+		} else {
+			e.multiHeader(opGetData, false)
+		}
+		e.string(read.Path)
+		e.bool(false) // a MultiRead cannot set watches
+	}
+	e.multiHeader(opError, true)
+	return e.frame()
+}
+
+// WatchChildren lists a node, and leaves a child watch on it.
+func WatchChildren(xid int32, path string) []byte {
+	e := request(xid, opGetChildren2, 5+len(path))
 	e.string(path)
-	e.bool(watch)
+	e.bool(true)
+	return e.frame()
+}
+
+// Ping keeps a session alive. Its reply has PingXid.
+func Ping() []byte {
+	e := request(PingXid, opPing, 0)
 	return e.frame()
 }
 
 // The xids that ZooKeeper reserves.
 const (
 	EventXid = -1
+	PingXid  = -2
 	AuthXid  = -4
 )
 

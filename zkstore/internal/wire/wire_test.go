@@ -59,15 +59,15 @@ func parse(t *testing.T, frame []byte) Reply {
 
 func TestRepliesDecode(t *testing.T) {
 	reply := parse(t, grantFrame)
-	results, err := reply.Results(2)
-	if err != nil || results[1].Path != "/a/h-0" || reply.Zxid != 1<<32|5 {
+	results, err := reply.Commit(2)
+	if err != nil || results.Paths[1] != "/a/h-0" || reply.Zxid != 1<<32|5 {
 		t.Errorf("grant: %v, %v, zxid %x", results, err, reply.Zxid)
 	}
-	_, err = parse(t, refusalFrame).Results(2)
+	_, err = parse(t, refusalFrame).Commit(2)
 	if failed, ok := errors.AsType[*OpError](err); !ok || *failed != (OpError{1, ErrNodeExists}) {
 		t.Errorf("refusal: %v", err)
 	}
-	names, _, err := parse(t, childrenFrame).Children()
+	names, _, err := parse(t, childrenFrame).Listing()
 	if err != nil || !slices.Equal(names, []string{"a", "b"}) {
 		t.Errorf("children: %v, %v", names, err)
 	}
@@ -77,16 +77,16 @@ func TestTruncatedRepliesAreErrors(t *testing.T) {
 	const closingHeader = 9
 	grant, children := parse(t, grantFrame), parse(t, childrenFrame)
 	for n := range len(grant.body) - closingHeader {
-		if _, err := (Reply{body: grant.body[:n]}).Results(2); !errors.Is(err, ErrMalformed) {
+		if _, err := (Reply{body: grant.body[:n]}).Commit(2); !errors.Is(err, ErrMalformed) {
 			t.Errorf("a multi reply cut to %d bytes gave %v", n, err)
 		}
 	}
 	for n := range len(children.body) {
-		if _, _, err := (Reply{body: children.body[:n]}).Children(); !errors.Is(err, ErrMalformed) {
+		if _, _, err := (Reply{body: children.body[:n]}).Listing(); !errors.Is(err, ErrMalformed) {
 			t.Errorf("a listing cut to %d bytes gave %v", n, err)
 		}
 	}
-	if _, err := grant.Results(3); !errors.Is(err, ErrMalformed) {
+	if _, err := grant.Commit(3); !errors.Is(err, ErrMalformed) {
 		t.Errorf("a multi reply with a step missing gave %v", err)
 	}
 }
@@ -127,10 +127,10 @@ func decodeEveryWay(t *testing.T, r io.Reader) {
 	if err != nil {
 		return
 	}
-	_ = reply.DeletedPath()
-	_, _, _ = reply.Data()
-	_, _, _ = reply.Children()
-	if results, err := reply.Results(2); err == nil && len(results) != 2 {
-		t.Errorf("a success has %d results, want 2", len(results))
+	_ = reply.EventPath()
+	_, _ = reply.Answers(2)
+	_, _, _ = reply.Listing()
+	if results, err := reply.Commit(2); err == nil && len(results.Paths) != 2 {
+		t.Errorf("a success has %d results, want 2", len(results.Paths))
 	}
 }

@@ -1,0 +1,139 @@
+// Package commit sends the transactions of many callers to ZooKeeper as one
+// multi. Those that are waiting when a write returns go out together in the
+// next: there is no timer, and a Batcher has one write in flight.
+package commit
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"example.com/zklock/internal/clock"
+	"example.com/zklock/zkstore/internal/wire"
+)
+
+// Txn is one caller's steps, which are applied together or not at all. One
+// without steps is a barrier: once it is Applied, reads on its session are current.
+type Txn struct {
+	Steps []wire.Op
+	// Key keeps transactions apart: a multi never has two with the same one, unless
+	// it is "". Grants use their lock's, or two of them would share a token.
+	Key string
+	// Lease is for a Source that opens lease sessions.
+	Lease Lease
+}
+
+// Lease is the time for which a transaction's session must stay alive.
+type Lease struct {
+	Start clock.Instant
+	TTL   time.Duration // 0 if the transaction leaves no ephemeral node
+	New   bool          // it is a grant, and not a renewal
+}
+
+// Status is what became of a transaction.
+type Status int
+
+const (
+	// NotSent means that ZooKeeper did not consider the transaction, and never will.
+	NotSent Status = iota
+	// Applied means that a quorum stored it.
+	Applied
+	// Rejected means that a step could not be applied, so none was. The cause may
+	// be another transaction in the same multi, so it proves nothing about a lock.
+	Rejected
+	// Unknown means that it may have been applied. Once any later transaction
+	// behind the same Fence is Applied, it either has been or never will be.
+	Unknown
+)
+
+// Outcome is the answer to a Txn.
+type Outcome struct {
+	Status Status
+	Err    error // nil only if Applied; a *wire.OpError if Rejected
+	// The rest is set if Applied.
+	wire.Commit
+	Lease Lease // as the session admitted it
+}
+
+// Source supplies a Batcher with sessions. Its methods are not called concurrently.
+type Source interface {
+	// Session returns, within a few seconds, one that does not put off oldest.
+	Session(oldest *Txn) (Session, error)
+	// Idle says that nothing is left to send.
+	Idle()
+}
+
+// Session is a connection with a ZooKeeper session. Each call bounds its own time.
+type Session interface {
+	// Admit accepts a transaction for the next write, or returns ErrLater or the
+	// reason why it can never be sent.
+	Admit(txn *Txn) error
+	Write(ctx context.Context, steps []wire.Op) (wire.Commit, error)
+	Read(ctx context.Context, reads []wire.Read) ([]wire.Answer, error)
+}
+
+// ErrLater puts a transaction off until there is a newer session.
+var ErrLater = errors.New("the transaction needs a newer session")
+
+// Pending is a transaction that has been submitted.
+type Pending struct {
+	txn     Txn
+	batcher *Batcher
+	done    chan struct{}
+
+	// These are guarded by batcher.mu.
+	state   pendingState
+	fence   int32 // the fence's version in the write that is in flight
+	outcome Outcome
+}
+
+type pendingState int
+
+const (
+	unsent pendingState = iota
+	inFlight
+	finished
+)
+
+// Wait returns the outcome. When ctx ends, a transaction that is not in flight is
+// withdrawn. One that is in flight is awaited until ctx's deadline all the same,
+// so that a caller who hangs up does not make an outcome Unknown.
+func (p *Pending) Wait(ctx context.Context) Outcome {
+	select {
+	case <-p.done:
+		return p.outcome
+	case <-ctx.Done():
+	}
+	if deadline, ok := ctx.Deadline(); ok && !p.abandon(ctx.Err(), unsent) {
+		select {
+		case <-p.done:
+		case <-time.After(time.Until(deadline)):
+		}
+	}
+	p.abandon(ctx.Err(), inFlight)
+	return p.outcome
+}
+
+// abandon finishes a transaction that has got no further than the given state.
+func (p *Pending) abandon(cause error, upTo pendingState) bool {
+	p.batcher.mu.Lock()
+	defer p.batcher.mu.Unlock()
+	switch {
+	case p.state > upTo:
+		return false
+	case p.state == inFlight:
+		p.batcher.fence.doubt(p.fence)
+		p.finish(Outcome{Status: Unknown, Err: errors.Join(wire.ErrLost, cause)})
+	default:
+		p.finish(Outcome{Status: NotSent, Err: cause})
+	}
+	return true
+}
+
+// finish keeps the first outcome that it is given. batcher.mu is held.
+func (p *Pending) finish(outcome Outcome) {
+	if p.state != finished {
+		p.state, p.outcome = finished, outcome
+		close(p.done)
+	}
+}

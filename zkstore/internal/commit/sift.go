@@ -1,0 +1,80 @@
+package commit
+
+import (
+	"errors"
+	"path"
+	"slices"
+
+	"example.com/zklock/zkstore/internal/wire"
+)
+
+// sift rejects the members of a failed batch that would fail too. ZooKeeper names
+// only the first bad step, and one read is cheaper than a write for each of the
+// others. The failure was a quorum write, so that read is current.
+func (b *Batcher) sift(session Session, batch []*Pending) {
+	if len(batch) <= 2 {
+		return
+	}
+	var reads []wire.Read
+	for _, p := range batch {
+		for _, step := range p.txn.Steps {
+			if predictable(step) {
+				reads = append(reads, wire.Read{Path: step.Path})
+			}
+		}
+	}
+	answers, err := session.Read(b.life, reads)
+	if err != nil {
+		b.finish(batch, Outcome{Status: NotSent, Err: err})
+		return
+	}
+	nodes := make(map[string]wire.Answer, len(reads))
+	for i, read := range reads {
+		nodes[read.Path] = answers[i]
+	}
+	for i, p := range batch {
+		if failure := predict(p.txn.Steps, nodes); failure != nil {
+			b.finish(batch[i:i+1], Outcome{Status: Rejected, Err: failure})
+		}
+	}
+}
+
+// predictable leaves out the creation of ephemeral nodes, whose names are new.
+func predictable(step wire.Op) bool { return !step.CreatesEphemeral() }
+
+// predict returns the error that the steps would get, given the nodes that they name.
+func predict(steps []wire.Op, nodes map[string]wire.Answer) *wire.OpError {
+	for i, step := range steps {
+		earlier := steps[:i]
+		if !predictable(step) || slices.ContainsFunc(earlier, func(op wire.Op) bool { return op.Path == step.Path }) {
+			continue
+		}
+		var code wire.Code
+		switch node := nodes[step.Path]; {
+		case step.Kind == wire.OpCreate:
+			if node.Err == nil {
+				code = wire.ErrNodeExists
+			}
+		case errors.Is(node.Err, wire.ErrNoNode):
+			code = wire.ErrNoNode
+		case node.Err != nil:
+		case step.Version != wire.AnyVersion && step.Version != node.Stat.Version:
+			code = wire.ErrBadVersion
+		case step.Kind == wire.OpDelete && int(node.Stat.NumChildren) > childrenDeleted(earlier, step.Path):
+			code = wire.ErrNotEmpty
+		}
+		if code != 0 {
+			return &wire.OpError{Index: i, Code: code}
+		}
+	}
+	return nil
+}
+
+func childrenDeleted(steps []wire.Op, parent string) (count int) {
+	for _, step := range steps {
+		if step.Kind == wire.OpDelete && path.Dir(step.Path) == parent {
+			count++
+		}
+	}
+	return count
+}

@@ -1,0 +1,208 @@
+// Package holders finds the node of the holder that has a token. It remembers
+// where it last saw each, so that most renewals and releases need no listing, and
+// the holders of one shared lock share the listings that they do need.
+//
+// What it remembers is a guess. A node that it returns may have gone, which the
+// caller's write will notice.
+package holders
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"example.com/zklock/internal/lock"
+	"example.com/zklock/zkstore/internal/coalesce"
+	"example.com/zklock/zkstore/internal/layout"
+	"example.com/zklock/zkstore/internal/wire"
+)
+
+const (
+	maxEntries   = 1 << 17
+	maxDataBytes = 256 // of a record that is kept
+	maxAge       = 30 * time.Second
+	// restPerHolder must pass between two listings of one lock, for each of its holders.
+	restPerHolder = 20 * time.Microsecond
+)
+
+// ErrNotHolder means that a current listing has no holder with the token.
+var ErrNotHolder = errors.New("no holder has the token")
+
+// Tree is ZooKeeper, as an Index uses it.
+type Tree interface {
+	Barrier(ctx context.Context) error
+	ListHolders(ctx context.Context, dir layout.Dir) (*layout.Listing, error)
+	Read(ctx context.Context, reads ...wire.Read) ([]wire.Answer, error)
+}
+
+// Found is a holder, and whether it is likely to be its container's only node.
+type Found struct {
+	layout.Holding
+	Alone bool
+}
+
+// Index is safe for concurrent use.
+type Index struct {
+	tree       Tree
+	background func() (context.Context, context.CancelFunc)
+	scans      coalesce.Group[layout.Dir, *scan]
+
+	// missed is set if a guess was wrong since the last Sweep.
+	missed atomic.Bool
+
+	mu    sync.Mutex
+	byDir map[layout.Dir]entries
+	size  int
+}
+
+// entry is where a token was last seen.
+type entry struct {
+	token lock.Token
+	name  string
+	data  []byte // nil if the node has to be read
+	seen  time.Time
+	alone bool
+}
+
+// entries are sorted by token.
+type entries []entry
+
+func (es entries) search(token lock.Token) (int, bool) {
+	return slices.BinarySearchFunc(es, token, func(e entry, token lock.Token) int { return cmp.Compare(e.token, token) })
+}
+
+// New makes an Index. background bounds a listing that callers share.
+func New(tree Tree, background func() (context.Context, context.CancelFunc)) *Index {
+	x := &Index{tree: tree, background: background, byDir: map[layout.Dir]entries{}}
+	x.scans.Rest = func(s *scan) time.Duration { return time.Duration(len(s.entries)-1) * restPerHolder }
+	return x
+}
+
+// Find returns the holder that has the token, or ErrNotHolder.
+func (x *Index) Find(ctx context.Context, dir layout.Dir, token lock.Token) (Found, error) {
+	if e, known := x.get(dir, token); known {
+		if found, err := x.open(ctx, dir, e); !errors.Is(err, wire.ErrNoNode) {
+			return found, err
+		}
+		x.Missed()
+	}
+	for current, rescanned := false, false; ; {
+		s, err := x.scans.Do(ctx, dir, func() (*scan, error) { return x.scan(dir) })
+		if err != nil {
+			return Found{}, err
+		}
+		switch i, listed := s.entries.search(token); {
+		case listed:
+			// A missing node may only have been renewed.
+			if found, err := x.open(ctx, dir, s.entries[i]); !errors.Is(err, wire.ErrNoNode) {
+				return found, err
+			}
+		case !current:
+			if err := x.tree.Barrier(ctx); err != nil {
+				return Found{}, err
+			}
+			current = true
+		case s.newerHolder:
+			return Found{}, lock.Errorf(lock.Unavailable,
+				"%q has a holder of a kind that this replica does not know; send the request to a newer one", dir.Name())
+		case s.complete || rescanned:
+			return Found{}, ErrNotHolder
+		default:
+			// A holder that went before it was read is either released, or renewed
+			// and so listed with its token from now on.
+			rescanned = true
+		}
+	}
+}
+
+// trusts reports whether to write to an entry's node without reading it first. A
+// wrong guess fails a whole batch. It is unlikely if the holder is not yet due to
+// renew, or if callers keep to one replica.
+func (x *Index) trusts(e entry, ttl time.Duration) bool {
+	age := time.Since(e.seen)
+	return e.data != nil && (age < ttl/5 || age < ttl && !x.missed.Load())
+}
+
+// open returns the holder of an entry, or wire.ErrNoNode.
+func (x *Index) open(ctx context.Context, dir layout.Dir, e entry) (Found, error) {
+	n, _ := layout.ParseNode(e.name)
+	found := wire.Answer{Data: e.data, Stat: wire.Stat{Czxid: int64(e.token)}}
+	if !x.trusts(e, n.TTL) {
+		answers, err := x.tree.Read(ctx, wire.Read{Path: dir.Child(e.name)})
+		if err != nil {
+			return Found{}, err
+		}
+		if found = answers[0]; found.Err != nil {
+			return Found{}, found.Err
+		}
+	}
+	h, err := layout.DecodeHolding(dir, n, found.Data, found.Stat)
+	return Found{h, e.alone}, err
+}
+
+func newEntry(n layout.Node, data []byte, stat wire.Stat, alone bool) entry {
+	if len(data) > maxDataBytes || stat.Version != 0 {
+		data = nil
+	}
+	return entry{token: n.TokenAt(stat), name: n.Name, data: slices.Clone(data), seen: time.Now(), alone: alone}
+}
+
+func (x *Index) get(dir layout.Dir, token lock.Token) (entry, bool) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if i, known := x.byDir[dir].search(token); known {
+		return x.byDir[dir][i], true
+	}
+	return entry{}, false
+}
+
+// Put remembers a holder that this replica has just written.
+func (x *Index) Put(f Found) {
+	e := newEntry(f.Node, f.Data, f.Stat, f.Alone)
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	switch i, known := x.byDir[f.Dir].search(e.token); {
+	case known:
+		x.byDir[f.Dir][i] = e
+	case x.size < maxEntries:
+		x.byDir[f.Dir] = slices.Insert(x.byDir[f.Dir], i, e)
+		x.size++
+	}
+}
+
+// Missed says that a node that Find returned had gone.
+func (x *Index) Missed() { x.missed.Store(true) }
+
+// Forget drops a guess that may be wrong, or a holder that has gone.
+func (x *Index) Forget(dir layout.Dir, token lock.Token) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if i, known := x.byDir[dir].search(token); known {
+		x.replace(dir, slices.Delete(x.byDir[dir], i, i+1))
+	}
+}
+
+// Sweep forgets the holders that have not been seen lately. Call it every few seconds.
+func (x *Index) Sweep() {
+	x.missed.Store(false)
+	oldest := time.Now().Add(-maxAge)
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	for dir, es := range x.byDir {
+		if kept := slices.DeleteFunc(es, func(e entry) bool { return e.seen.Before(oldest) }); len(kept) < len(es) {
+			x.replace(dir, kept)
+		}
+	}
+}
+
+// replace is called with x.mu held.
+func (x *Index) replace(dir layout.Dir, es entries) {
+	x.size += len(es) - len(x.byDir[dir])
+	if x.byDir[dir] = es; len(es) == 0 {
+		delete(x.byDir, dir)
+	}
+}

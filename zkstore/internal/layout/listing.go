@@ -1,0 +1,129 @@
+package layout
+
+import (
+	"cmp"
+	"hash/fnv"
+	"slices"
+	"strconv"
+	"strings"
+
+	"example.com/zklock/internal/lock"
+)
+
+// FreeVersion is the version of a lock that nobody holds or waits for, with or
+// without a container.
+const FreeVersion = "0"
+
+// Listing is a lock's nodes at one moment. Each slice is in arrival order.
+type Listing struct {
+	Dir            Dir
+	Holders        []Node // of both formats
+	Format1Waiters []Node // all ahead of Waiters
+	Waiters        []Node
+
+	HasQueue bool
+	Ignored  int    // nodes with IgnoredPrefix
+	Stranger string // the path of a node that this release does not understand, or ""
+	// NewerHolder is set if a stranger has a holder's prefix. It may have any token.
+	NewerHolder bool
+
+	// DirZxid and QueueZxid are the writes that last changed the children of the
+	// two containers. Each is 0 if its container is missing or was not read.
+	DirZxid, QueueZxid int64
+}
+
+// ParseListing takes the children of a lock's container, and those of its queue.
+func ParseListing(dir Dir, children, queue []string) *Listing {
+	l := &Listing{Dir: dir, Waiters: make([]Node, 0, len(queue))}
+	for _, name := range children {
+		switch n, _ := ParseNode(name); {
+		case n.Kind == Holder || n.Kind == Format1Holder:
+			l.Holders = append(l.Holders, n)
+		case n.Kind == Format1Waiter:
+			l.Format1Waiters = append(l.Format1Waiters, n)
+		case name == queueName:
+			l.HasQueue = true
+		default:
+			l.addUnknown(name, dir.Child(name))
+			l.NewerHolder = l.NewerHolder || strings.HasPrefix(name, string(Holder)+"-")
+		}
+	}
+	for _, name := range queue {
+		if n, _ := ParseNode(name); n.Kind == Waiter {
+			l.Waiters = append(l.Waiters, n)
+		} else {
+			l.addUnknown(name, dir.Waiter(name))
+		}
+	}
+	for _, nodes := range [][]Node{l.Holders, l.Format1Waiters, l.Waiters} {
+		slices.SortFunc(nodes, func(a, b Node) int { return cmp.Or(cmp.Compare(a.Order, b.Order), cmp.Compare(a.Nonce, b.Nonce)) })
+	}
+	return l
+}
+
+func (l *Listing) addUnknown(name, path string) {
+	if strings.HasPrefix(name, IgnoredPrefix) {
+		l.Ignored++
+	} else {
+		l.Stranger = path
+	}
+}
+
+// Size is the number of holders and waiters.
+func (l *Listing) Size() int { return len(l.Holders) + len(l.Format1Waiters) + len(l.Waiters) }
+
+// CheckGrantable refuses a lock with a stranger, which might be a holder.
+func (l *Listing) CheckGrantable() error {
+	if l.Stranger == "" {
+		return nil
+	}
+	return lock.Errorf(lock.Unavailable,
+		"%q cannot be granted while ZooKeeper has the node %q, which this replica does not understand; "+
+			"delete that node, or upgrade this replica if a newer one made it", l.Dir.Name(), l.Stranger)
+}
+
+// Occupied reports whether a holder, or a waiter of format 1, keeps me out.
+func (l *Listing) Occupied(me lock.Place) bool {
+	return Blocker(me, l.Holders) >= 0 || Blocker(me, l.Format1Waiters) >= 0
+}
+
+// Blocks reports whether a newcomer would have to wait. A repeat stands where its
+// earliest attempt does.
+func (l *Listing) Blocks(me lock.Place) bool {
+	ahead := l.Waiters
+	if i := IndexOfAttempt(me, ahead); i >= 0 {
+		ahead = ahead[:i]
+	}
+	return l.Occupied(me) || Blocker(me, ahead) >= 0
+}
+
+// Blocker applies lock.Blocker to nodes.
+func Blocker(me lock.Place, ahead []Node) int {
+	return lock.Blocker(me, len(ahead), func(i int) lock.Place { return ahead[i].Place })
+}
+
+// IndexOfAttempt returns the first of the nodes that has my key, or -1.
+func IndexOfAttempt(me lock.Place, nodes []Node) int {
+	if me.Key == "" {
+		return -1
+	}
+	return slices.IndexFunc(nodes, func(n Node) bool { return me.Repeats(n.Place) })
+}
+
+// Version changes as holders and waiters come and go, and not at a renewal.
+func (l *Listing) Version() string {
+	switch format2 := len(l.Waiters) > 0 || slices.ContainsFunc(l.Holders, func(n Node) bool { return n.Kind == Holder }); {
+	case l.Size() == 0:
+		return FreeVersion
+	case !format2:
+		return strconv.FormatInt(l.DirZxid, 36) // as a replica of format 1 has it
+	}
+	hash := fnv.New64a()
+	for _, n := range slices.Concat(l.Holders, l.Format1Waiters) {
+		_, _ = hash.Write(append([]byte(n.Nonce), byte(n.Kind)))
+	}
+	if len(l.Waiters) > 0 {
+		_, _ = hash.Write(strconv.AppendInt(nil, l.QueueZxid, 10))
+	}
+	return strconv.FormatUint(hash.Sum64(), 36)
+}

@@ -1,0 +1,133 @@
+package layout
+
+import (
+	"cmp"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"strconv"
+	"strings"
+	"time"
+
+	"example.com/zklock/internal/lock"
+)
+
+const (
+	queueName = "q"
+	noKey     = "0"
+	// IgnoredPrefix begins the names of nodes that mean nothing for who may hold a lock.
+	IgnoredPrefix = "_"
+)
+
+// Kind is the first letter of a node's name.
+type Kind byte
+
+// The kinds of node.
+const (
+	Holder        Kind = 'l' // l-<mode>-<key>-<nonce>-<ttl>-<token>-<period>-<order>
+	Waiter        Kind = 'p' // p-<mode>-<key>-<nonce>-<order>, in the queue
+	Format1Holder Kind = 'h' // h-<mode>-<key>-<nonce>-<order>
+	Format1Waiter Kind = 'w' // w-<mode>-<key>-<nonce>-<order>, beside the holders
+)
+
+// Node is what a node's name says.
+type Node struct {
+	Name string
+	Kind Kind
+	// Place.Key is a hash of the Idempotency-Key and the principal.
+	lock.Place
+	// Nonce is random. It tells one grant, or one place in a queue, from all others.
+	Nonce string
+	// Order is the number that ZooKeeper gave the first node of the grant or the place.
+	Order int32
+
+	// The rest is set for a Holder only, whose node stands for one period of its lease.
+	TTL    time.Duration
+	Token  lock.Token // 0 in the first period, when the token is the node's czxid
+	Period uint64     // the number of renewals so far
+}
+
+var (
+	modeLetters = map[lock.Mode]string{lock.Exclusive: "x", lock.Shared: "s"}
+	letterModes = map[string]lock.Mode{"x": lock.Exclusive, "s": lock.Shared}
+)
+
+// PlaceOf returns a request as the names of its nodes show it.
+func PlaceOf(req lock.Request) lock.Place {
+	place := lock.Place{Mode: req.Mode}
+	if req.Key != "" {
+		sum := sha256.Sum256([]byte(strconv.Itoa(len(req.Principal)) + ":" + req.Principal + req.Key))
+		place.Key = hex.EncodeToString(sum[:16])
+	}
+	return place
+}
+
+// NewNode describes a node that is yet to be made, with a new nonce. Its Name
+// lacks the number that ZooKeeper will append. ttl is for a Holder.
+func NewNode(kind Kind, place lock.Place, ttl time.Duration) Node {
+	var nonce [8]byte
+	_, _ = rand.Read(nonce[:]) // never fails
+	n := Node{Kind: kind, Place: place, Nonce: hex.EncodeToString(nonce[:]), TTL: ttl}
+	n.Name = n.prefix()
+	return n
+}
+
+// Renewed returns the node that follows a Holder. Only the transaction that
+// deletes n creates it, so no name is ever used twice.
+func (n Node) Renewed(token lock.Token) Node {
+	n.Token = token
+	n.Period++
+	n.Name = n.prefix() + strconv.Itoa(int(n.Order))
+	return n
+}
+
+func (n Node) prefix() string {
+	prefix := string(n.Kind) + "-" + modeLetters[n.Mode] + "-" + cmp.Or(n.Key, noKey) + "-" + n.Nonce + "-"
+	if n.Kind != Holder {
+		return prefix
+	}
+	return prefix + strconv.FormatInt(n.TTL.Milliseconds(), 10) + "-" +
+		strconv.FormatInt(int64(n.Token), 10) + "-" + strconv.FormatUint(n.Period, 10) + "-"
+}
+
+// maxTTLMillis is the longest timeout that a session can have.
+const maxTTLMillis = 1<<31 - 1
+
+// ParseNode reports false for a name that this release does not understand.
+func ParseNode(name string) (Node, bool) {
+	rest, ok := name, true
+	field := func() string {
+		text, after, found := strings.Cut(rest, "-")
+		rest, ok = after, ok && found && text != ""
+		return text
+	}
+	number := func(most uint64) uint64 {
+		value, err := strconv.ParseUint(field(), 10, 64)
+		ok = ok && err == nil && value <= most
+		return value
+	}
+	kind := field()
+	if len(kind) != 1 {
+		return Node{}, false
+	}
+	n := Node{Name: name, Kind: Kind(kind[0]), Place: lock.Place{Mode: letterModes[field()], Key: field()}, Nonce: field()}
+	if n.Key == noKey {
+		n.Key = ""
+	}
+	switch n.Kind {
+	case Holder:
+		n.TTL = time.Duration(number(maxTTLMillis)) * time.Millisecond
+		n.Token, n.Period = lock.Token(number(1<<63-1)), number(1<<63-1)
+		ok = ok && n.TTL > 0 && (n.Token == 0) == (n.Period == 0)
+	case Waiter, Format1Holder, Format1Waiter:
+	default:
+		ok = false
+	}
+	// ZooKeeper's counter turns negative after 2³¹ children.
+	order, err := strconv.ParseInt(rest, 10, 32)
+	if !ok || err != nil || n.Mode == "" {
+		return Node{}, false
+	}
+	n.Order = int32(order)
+	return n, true
+}

@@ -1,0 +1,110 @@
+package layout
+
+import (
+	"encoding/json"
+	"time"
+
+	"example.com/zklock/internal/lock"
+	"example.com/zklock/zkstore/internal/wire"
+)
+
+// maxRecordBytes is well above what the largest claim encodes to.
+const maxRecordBytes = 64 << 10
+
+// Record is a node's data. A renewal stores the same bytes again.
+type Record struct {
+	Owner     string            `json:"owner,omitempty"`
+	Metadata  map[string]string `json:"metadata,omitempty"`
+	Principal string            `json:"principal,omitempty"`
+	AtMillis  int64             `json:"at_ms"` // Unix time of the grant or the arrival, by that replica's clock
+
+	// Needs names what a replica must know in order to renew or release the
+	// lease. This release writes nothing here, and knows no such name.
+	Needs []string `json:"needs,omitempty"`
+
+	// Only a holder of format 1 has these. The password is that of its session.
+	TTLMillis int32  `json:"ttl_ms,omitempty"`
+	Password  []byte `json:"password,omitempty"`
+}
+
+// Encode returns the record as JSON.
+func (r Record) Encode() []byte {
+	data, _ := json.Marshal(r) // strings and numbers cannot fail
+	return data
+}
+
+// DecodeRecord takes the data of the node at path.
+func DecodeRecord(path string, data []byte) (Record, error) {
+	var r Record
+	// The decoder's own message is dropped, because it may quote the password.
+	if len(data) > maxRecordBytes || json.Unmarshal(data, &r) != nil || r.AtMillis <= 0 {
+		return Record{}, damaged(path)
+	}
+	return r, nil
+}
+
+func damaged(path string) error {
+	return lock.Errorf(lock.Unavailable,
+		"the data of the ZooKeeper node %q is not a zklock record; wait for that node to expire, or delete it", path)
+}
+
+// Holding is a holder, with what it takes to renew and release it.
+type Holding struct {
+	lock.Holder
+	Dir    Dir
+	Node   Node
+	Record Record
+	Data   []byte    // the record as it is stored
+	Stat   wire.Stat // as far as it is known
+}
+
+// Path is that of the holder's node.
+func (h Holding) Path() string { return h.Dir.Child(h.Node.Name) }
+
+// DecodeHolding takes the data and the Stat of a holder's node.
+func DecodeHolding(dir Dir, n Node, data []byte, stat wire.Stat) (Holding, error) {
+	r, err := DecodeRecord(dir.Child(n.Name), data)
+	if err != nil {
+		return Holding{}, err
+	}
+	h := r.Holding(dir, n, data, stat)
+	if h.TTL <= 0 {
+		return Holding{}, damaged(h.Path())
+	}
+	return h, nil
+}
+
+// Holding is DecodeHolding for data that is known to encode r.
+func (r Record) Holding(dir Dir, n Node, data []byte, stat wire.Stat) Holding {
+	at := time.UnixMilli(r.AtMillis)
+	h := Holding{Dir: dir, Node: n, Record: r, Data: data, Stat: stat, Holder: lock.Holder{
+		Token:      n.TokenAt(stat),
+		Claim:      lock.Claim{Mode: n.Mode, TTL: n.TTL, Owner: r.Owner, Metadata: r.Metadata, Principal: r.Principal},
+		AcquiredAt: at, RenewedAt: at,
+	}}
+	renewed := n.Period > 0
+	if n.Kind == Format1Holder {
+		h.TTL, renewed = time.Duration(r.TTLMillis)*time.Millisecond, stat.Version > 0
+	}
+	if renewed {
+		h.RenewedAt = stat.Mtime
+	}
+	return h
+}
+
+// TokenAt returns the token of a holder whose node has the given Stat.
+func (n Node) TokenAt(stat wire.Stat) lock.Token {
+	if n.Token != 0 {
+		return n.Token
+	}
+	return lock.Token(stat.Czxid)
+}
+
+// CheckUnderstood refuses a lease that only a newer replica may renew or release.
+func (h Holding) CheckUnderstood() error {
+	if len(h.Record.Needs) == 0 {
+		return nil
+	}
+	return lock.Errorf(lock.Unavailable,
+		"the lease of token %d uses %.100q, which this replica does not know; send the request to a newer one", h.Token, h.Record.Needs[0])
+}

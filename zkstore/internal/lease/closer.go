@@ -1,0 +1,125 @@
+package lease
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"example.com/zklock/zkstore/internal/wire"
+)
+
+const (
+	// A session up to longSession is left to time out, which costs ZooKeeper the
+	// same write as closing it would. An hour's worth of longer ones would pile up.
+	longSession = 2 * time.Minute
+	// A long session is first looked at after firstLook. Each later pause is
+	// twice the one before.
+	firstLook = 2 * time.Second
+	// maxUnclosed bounds the sessions and paths that are remembered. Any others time out.
+	maxUnclosed    = 1 << 19
+	parallelCloses = 4
+)
+
+// Reader shows whether a session's nodes are gone.
+type Reader interface {
+	Barrier(ctx context.Context) error
+	Read(ctx context.Context, reads ...wire.Read) ([]wire.Answer, error)
+}
+
+// retired is a long session that takes no more writes, and has none with an
+// unknown outcome. So it owns nothing but its paths.
+type retired struct {
+	welcome wire.Welcome
+	paths   []string // not yet seen to be gone
+	pause   time.Duration
+	due     time.Time
+}
+
+type closer struct {
+	mu       sync.Mutex
+	sessions []*retired
+	weight   int // sessions and paths together
+}
+
+func (c *closer) add(welcome wire.Welcome, paths []string) {
+	c.put(&retired{welcome: welcome, paths: paths, pause: firstLook})
+}
+
+func (c *closer) put(r *retired) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.weight < maxUnclosed && r.pause < r.welcome.Timeout {
+		r.due = time.Now().Add(r.pause)
+		c.sessions, c.weight = append(c.sessions, r), c.weight+1+len(r.paths)
+	}
+}
+
+func (c *closer) takeDue() (due []*retired) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	now := time.Now()
+	c.sessions = slices.DeleteFunc(c.sessions, func(r *retired) bool {
+		if r.due.After(now) {
+			return false
+		}
+		due, c.weight = append(due, r), c.weight-1-len(r.paths)
+		return true
+	})
+	return due
+}
+
+func (c *closer) count() int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return len(c.sessions)
+}
+
+// CloseEmpty ends the long sessions whose holders have all gone. Call it about
+// once a second.
+func (p *Pool) CloseEmpty(ctx context.Context, reader Reader) {
+	due := p.closer.takeDue()
+	if len(due) == 0 {
+		return
+	}
+	// Closing skips every check, so a stale read must not call a node gone.
+	current := reader.Barrier(ctx) == nil
+	var closing errgroup.Group
+	closing.SetLimit(parallelCloses)
+	for _, r := range due {
+		closing.Go(func() error {
+			if !current || !p.closeIfEmpty(ctx, reader, r) {
+				if ctx.Err() == nil {
+					r.pause *= 2
+				}
+				p.closer.put(r)
+			}
+			return nil
+		})
+	}
+	_ = closing.Wait() // they return no errors
+}
+
+func (p *Pool) closeIfEmpty(ctx context.Context, reader Reader, r *retired) bool {
+	reads := make([]wire.Read, len(r.paths))
+	for i, path := range r.paths {
+		reads[i] = wire.Read{Path: path, Children: true} // the shortest answer
+	}
+	answers, err := reader.Read(ctx, reads...)
+	if err != nil {
+		return false
+	}
+	r.paths = nil
+	for i, answer := range answers {
+		if !errors.Is(answer.Err, wire.ErrNoNode) {
+			r.paths = append(r.paths, reads[i].Path)
+		}
+	}
+	return len(r.paths) == 0 && p.With(ctx, r.welcome, func(conn Conn) error {
+		conn.EndSession(ctx)
+		return nil
+	}) == nil
+}

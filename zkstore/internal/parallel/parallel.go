@@ -1,0 +1,17 @@
+// Package parallel overlaps the round trips of independent reads.
+package parallel
+
+import "golang.org/x/sync/errgroup"
+
+// Width is how many calls For keeps in flight.
+const Width = 16
+
+// For calls do with each number below count, and returns the first error.
+func For(count int, do func(i int) error) error {
+	var calls errgroup.Group
+	calls.SetLimit(Width)
+	for i := range count {
+		calls.Go(func() error { return do(i) })
+	}
+	return calls.Wait()
+}

@@ -1,0 +1,52 @@
+package zkstore
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"example.com/zklock/zkstore/internal/layout"
+	"example.com/zklock/zkstore/internal/retry"
+)
+
+// undoTimeout is for how long the undoing of a grant is attempted.
+const undoTimeout = time.Minute
+
+// undoLater removes the holders with these nonces, which nobody was told of. That
+// is only a courtesy to the next caller: left alone, they expire.
+func (s *Store) undoLater(dir layout.Dir, nonces []string) {
+	if !s.limits.cleanups.Take() {
+		return
+	}
+	go func() {
+		defer s.limits.cleanups.Give()
+		ctx, cancel := context.WithTimeout(s.life, undoTimeout)
+		defer cancel()
+		for attempt := 0; s.undo(ctx, dir, nonces) != nil && retry.Pause(ctx, attempt) == nil; {
+			attempt++
+		}
+	}()
+}
+
+// undo deletes only a grant's first node. A repeat on another replica may have
+// adopted the grant and been answered 200, but adopting replaces that node.
+func (s *Store) undo(ctx context.Context, dir layout.Dir, nonces []string) error {
+	listing, err := s.inspector.List(ctx, dir)
+	if err != nil {
+		return err
+	}
+	var untold []layout.Node
+	for _, n := range listing.Holders {
+		if n.Kind == layout.Holder && n.Period == 0 && slices.Contains(nonces, n.Nonce) {
+			untold = append(untold, n)
+		}
+	}
+	return s.expirer.Clear(ctx, dir, untold...)
+}
+
+// awaitCleanups gives the undoing that is in progress a last chance to finish.
+func (s *Store) awaitCleanups(limit time.Duration) {
+	for deadline := time.Now().Add(limit); s.limits.cleanups.Used() > 0 && time.Now().Before(deadline); {
+		time.Sleep(10 * time.Millisecond)
+	}
+}
