@@ -26,7 +26,7 @@ func (o *options) mission() bench.Config {
 }
 
 func (o *options) flood() bench.Config {
-	return bench.Config{Workload: bench.Flood, Rate: o.FloodRate, Duration: o.FloodDuration, Leases: o.FloodLeases}
+	return bench.Config{Workload: bench.Flood, Rate: o.FloodRate, Duration: o.FloodDuration, Leases: o.FloodLeases, SharedConnections: o.FloodSharesConnections}
 }
 
 func (o *options) hold() bench.Config {

@@ -40,13 +40,14 @@ type options struct {
 
 	IdempotencyKeys bool `help:"Send an Idempotency-Key with each acquire."`
 
-	IdleDuration    time.Duration `default:"10s" help:"Length of idle."`
-	MissionRate     int           `default:"1000" help:"Jobs a second."`
-	MissionDuration time.Duration `default:"60s" help:"Length of mission."`
-	FloodRate       int           `help:"Acquires a second. The default is three times the saturating rate."`
-	FloodDuration   time.Duration `default:"20s" help:"Length of flood."`
-	FloodLeases     int           `default:"500" help:"Holders that renew during the flood."`
-	Waiters         int           `default:"10000" help:"Requests that queue for one lock in waiters."`
+	IdleDuration           time.Duration `default:"10s" help:"Length of idle."`
+	MissionRate            int           `default:"1000" help:"Jobs a second."`
+	MissionDuration        time.Duration `default:"60s" help:"Length of mission."`
+	FloodRate              int           `help:"Acquires a second. The default is three times the saturating rate."`
+	FloodDuration          time.Duration `default:"20s" help:"Length of flood."`
+	FloodLeases            int           `default:"500" help:"Holders that renew during the flood."`
+	FloodSharesConnections bool          `help:"Let the flood take the holders' connections, so that renewals open new ones."`
+	Waiters                int           `default:"10000" help:"Requests that queue for one lock in waiters."`
 
 	HoldLeases   int           `default:"20000" help:"Leases to hold."`
 	HoldRate     int           `default:"2000" help:"Leases taken a second."`

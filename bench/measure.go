@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"time"
 
 	"example.com/zklock/internal/bench"
 )
@@ -23,8 +24,9 @@ type measurement struct {
 
 type sample struct {
 	bench.Tick
-	zxid      int64   // the leader's; 0 if it did not say
-	processes []usage // the first replica comes first
+	zxid      int64         // the leader's; 0 if it did not say
+	processes []usage       // the first replica comes first
+	stolen    time.Duration // see readStolen
 }
 
 // measure runs a workload, and samples the servers once a second.
@@ -48,6 +50,10 @@ func (l *lab) measure(ctx context.Context, target bench.Target, cfg bench.Config
 		}
 		var err error
 		if s.processes, err = l.usage(leader); err != nil {
+			sampleErr = err
+			return
+		}
+		if s.stolen, err = readStolen(); err != nil {
 			sampleErr = err
 			return
 		}
@@ -131,5 +137,6 @@ func (m *measurement) cpuShares() string {
 			parts = append(parts, fmt.Sprintf("%s %.0f%%", process.name, share))
 		}
 	}
-	return strings.Join(append(parts, fmt.Sprintf("together %.0f%%", total)), ", ")
+	stolen := 100 * (last.stolen - first.stolen).Seconds() / (last.Seconds - first.Seconds) / float64(runtime.NumCPU())
+	return strings.Join(append(parts, fmt.Sprintf("together %.0f%%; taken by the hypervisor %.0f%%", total, stolen)), ", ")
 }

@@ -126,3 +126,15 @@ func cpuModel() string {
 	}
 	return "unknown processor"
 }
+
+// readStolen returns the time for which a virtual machine's cores have been kept
+// from running. A figure that was taken while much was stolen says little.
+func readStolen() (time.Duration, error) {
+	stat, err := os.ReadFile("/proc/stat")
+	if err != nil {
+		return 0, err
+	}
+	const stealField = 8
+	ticks, err := strconv.ParseInt(strings.Fields(string(stat))[stealField], 10, 64)
+	return time.Duration(ticks) * clockTick, err
+}

@@ -31,6 +31,9 @@ type Config struct {
 	Sample   int // hold: how many locks are watched as they expire
 	// NoRenew makes hold abandon each lease as soon as it is granted.
 	NoRenew bool
+	// SharedConnections lets a flood take the connections of the holders, whose
+	// renewals then have to open new ones.
+	SharedConnections bool
 	// OnTick, if set, is called once a second, from one goroutine.
 	OnTick func(Tick)
 }

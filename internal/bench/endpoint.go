@@ -34,7 +34,7 @@ type Endpoint struct {
 	dial    func(ctx context.Context, network, addr string) (net.Conn, error)
 
 	mu   sync.Mutex
-	idle []*conn // oldest first; never more than were once in use together
+	idle map[int][]*conn // by Request.Pool, oldest first; never more than were once in use together
 }
 
 type conn struct {
@@ -51,6 +51,7 @@ type Request struct {
 	Header       string // whole lines, each ending in CRLF
 	Body         string
 	Wait         time.Duration // how long the server may block
+	Pool         int           // requests share a connection only if this is equal
 }
 
 // NewEndpoint connects to nothing yet. The key and the TLS settings are optional.
@@ -66,7 +67,7 @@ func NewEndpoint(rawURL, apiKey string, secure *tls.Config) (*Endpoint, error) {
 		return nil, fmt.Errorf("the API key has spaces or characters outside ASCII; give just the key")
 	}
 	dialer, port := &net.Dialer{Timeout: RequestTimeout}, "80"
-	e := &Endpoint{base: strings.TrimRight(u.EscapedPath(), "/"), headers: "Host: " + u.Host + "\r\n", dial: dialer.DialContext}
+	e := &Endpoint{base: strings.TrimRight(u.EscapedPath(), "/"), headers: "Host: " + u.Host + "\r\n", dial: dialer.DialContext, idle: map[int][]*conn{}}
 	if u.Scheme == "https" {
 		e.dial, port = (&tls.Dialer{NetDialer: dialer, Config: secure}).DialContext, "443"
 	}
@@ -79,7 +80,7 @@ func NewEndpoint(rawURL, apiKey string, secure *tls.Config) (*Endpoint, error) {
 
 // Do sends a request and hands the answer to read, which must not keep the body.
 func (e *Endpoint) Do(ctx context.Context, r Request, read func(status int, body []byte) error) error {
-	c, err := e.take(ctx)
+	c, err := e.take(ctx, r.Pool)
 	if err != nil {
 		return err
 	}
@@ -97,7 +98,7 @@ func (e *Endpoint) Do(ctx context.Context, r Request, read func(status int, body
 	}
 	c.used = time.Now()
 	e.mu.Lock()
-	e.idle = append(e.idle, c)
+	e.idle[r.Pool] = append(e.idle[r.Pool], c)
 	e.mu.Unlock()
 	return err
 }
@@ -122,17 +123,18 @@ func (e *Endpoint) exchange(c *conn, r Request) (status int, keep bool, err erro
 	return status, keep, nil
 }
 
-func (e *Endpoint) take(ctx context.Context) (*conn, error) {
+func (e *Endpoint) take(ctx context.Context, pool int) (*conn, error) {
 	e.mu.Lock()
-	for len(e.idle) > 0 && time.Since(e.idle[0].used) > maxIdleTime {
-		_ = e.idle[0].Close()
-		e.idle = e.idle[1:]
+	idle := e.idle[pool]
+	for len(idle) > 0 && time.Since(idle[0].used) > maxIdleTime {
+		_ = idle[0].Close()
+		idle = idle[1:]
 	}
-	if last := len(e.idle) - 1; last >= 0 {
-		c := e.idle[last]
-		e.idle = e.idle[:last]
-		e.mu.Unlock()
-		return c, nil
+	last := len(idle) - 1
+	e.idle[pool] = idle[:max(last, 0)]
+	if last >= 0 {
+		defer e.mu.Unlock()
+		return idle[last], nil
 	}
 	e.mu.Unlock()
 	socket, err := e.dial(ctx, "tcp", e.addr)
@@ -146,8 +148,10 @@ func (e *Endpoint) take(ctx context.Context) (*conn, error) {
 func (e *Endpoint) Close() {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	for _, c := range e.idle {
-		_ = c.Close()
+	for _, idle := range e.idle {
+		for _, c := range idle {
+			_ = c.Close()
+		}
 	}
-	e.idle = nil
+	clear(e.idle)
 }

@@ -97,7 +97,11 @@ func flood(ctx context.Context, r *run) error {
 	pace(keeping, r.Leases, float64(r.Leases)/period.Seconds(), func(i int, due time.Time) {
 		granted.Add(1)
 		holders.Go(func() {
-			h, err := r.insist(keeping, r.claim(i, i))
+			claim := r.claim(i, i)
+			if !r.SharedConnections {
+				claim.Pool = i + 1
+			}
+			h, err := r.insist(keeping, claim)
 			if err != nil {
 				failure.Store(&err)
 				letGo()

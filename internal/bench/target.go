@@ -32,6 +32,8 @@ type Claim struct {
 	Name   string // needs no escaping in a URL or in JSON
 	TTL    time.Duration
 	Wait   time.Duration
+	// Pool, unless it is 0, keeps the caller's connection from other callers.
+	Pool int
 }
 
 // Lease is a granted Claim.

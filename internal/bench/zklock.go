@@ -27,7 +27,7 @@ func (z *Zklock) replica(client int) *Endpoint { return z.Replicas[client%len(z.
 // Acquire implements Target.
 func (z *Zklock) Acquire(ctx context.Context, claim Claim) (Lease, error) {
 	request := Request{
-		Method: http.MethodPut, Path: "/locks/" + claim.Name, Wait: claim.Wait,
+		Method: http.MethodPut, Path: "/locks/" + claim.Name, Wait: claim.Wait, Pool: claim.Pool,
 		Body: `{"ttl_seconds":` + seconds(claim.TTL) + `,"wait_seconds":` + seconds(claim.Wait) + `}`,
 	}
 	if z.IdempotencyKeys {
@@ -53,7 +53,7 @@ func (z *Zklock) Acquire(ctx context.Context, claim Claim) (Lease, error) {
 
 // Renew implements Target.
 func (z *Zklock) Renew(ctx context.Context, lease Lease) error {
-	request := Request{Method: http.MethodPost, Path: "/locks/" + lease.Name, Body: `{"token":` + strconv.FormatInt(lease.Token, 10) + `}`}
+	request := Request{Pool: lease.Pool, Method: http.MethodPost, Path: "/locks/" + lease.Name, Body: `{"token":` + strconv.FormatInt(lease.Token, 10) + `}`}
 	return z.replica(lease.Client).Do(ctx, request, expect(http.StatusOK))
 }
 
