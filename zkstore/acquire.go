@@ -183,7 +183,7 @@ func (a *acquisition) adopt(ctx context.Context, n layout.Node) (lock.Lease, err
 	switch {
 	case outcome.Status == commit.Applied:
 		return a.leaseOf(renewed, outcome, !own), nil
-	case final(outcome.Err):
+	case commit.Final(outcome.Err):
 		return lock.Lease{}, outcome.Err
 	}
 	return lock.Lease{}, errAgain
@@ -247,7 +247,7 @@ func (a *acquisition) grant(ctx context.Context, guard []wire.Op, alone bool) (l
 	if clamped, ok := errors.AsType[*lease.ClampedError](outcome.Err); ok {
 		return lock.Lease{}, outcome, a.leases.Refuse(ctx, clamped)
 	}
-	if final(outcome.Err) {
+	if commit.Final(outcome.Err) {
 		return lock.Lease{}, outcome, outcome.Err
 	}
 	if outcome.Status != commit.Applied {

@@ -8,6 +8,7 @@ import (
 
 	"example.com/zklock/internal/lock"
 	"example.com/zklock/zkstore/internal/coalesce"
+	"example.com/zklock/zkstore/internal/commit"
 	"example.com/zklock/zkstore/internal/layout"
 	"example.com/zklock/zkstore/internal/retry"
 	"example.com/zklock/zkstore/internal/setup"
@@ -42,7 +43,7 @@ func (s *Store) probeGrant() error {
 	defer cancel()
 	path := s.tree.Root + "/" + layout.IgnoredPrefix + rand.Text()
 	err := s.leases.Probe(ctx, []wire.Op{wire.Create(path, nil, wire.Ephemeral), wire.Delete(path, wire.AnyVersion)})
-	if err == nil || final(err) {
+	if err == nil || commit.Final(err) {
 		return err
 	}
 	return &lock.Error{

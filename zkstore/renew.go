@@ -86,7 +86,7 @@ func (s *Store) findHolder(ctx context.Context, dir layout.Dir, token lock.Token
 // prepareRetry follows a write to a holder's node that was not applied, or may not
 // have been. If it returns nil, findHolder now gives a better answer than before.
 func (s *Store) prepareRetry(ctx context.Context, attempt int, h holders.Found, outcome commit.Outcome) error {
-	if final(outcome.Err) {
+	if commit.Final(outcome.Err) {
 		return outcome.Err
 	}
 	if retry.Pause(ctx, attempt) != nil {

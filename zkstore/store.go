@@ -196,6 +196,3 @@ func (s *Store) explain(err error) error {
 	}
 	return err
 }
-
-// final reports whether a write that failed would fail again.
-func final(err error) bool { return wire.Permanent(err) || errors.Is(err, commit.ErrNoTree) }

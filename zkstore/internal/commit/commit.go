@@ -122,7 +122,9 @@ func (p *Pending) abandon(cause error, upTo pendingState) bool {
 	case p.state > upTo:
 		return false
 	case p.state == inFlight:
-		p.batcher.fence.doubt(p.fence)
+		if len(p.txn.Steps) > 0 {
+			p.batcher.fence.doubt(p.fence)
+		}
 		p.finish(Outcome{Status: Unknown, Err: errors.Join(wire.ErrLost, cause)})
 	default:
 		p.finish(Outcome{Status: NotSent, Err: cause})

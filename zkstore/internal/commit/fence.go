@@ -11,6 +11,9 @@ import (
 // ErrNoTree means that the fence's node has been deleted.
 var ErrNoTree = errors.New("the tree is missing from ZooKeeper")
 
+// Final reports whether a transaction that failed with err would fail again.
+func Final(err error) bool { return wire.Permanent(err) || errors.Is(err, ErrNoTree) }
+
 // Fence keeps a write whose reply was lost from being applied much later, when a
 // frozen server wakes up and passes it on. That could not break exclusion, but it
 // could make a holder or a waiter that nobody knows of.

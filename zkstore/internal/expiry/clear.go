@@ -49,7 +49,7 @@ func (e *Expirer) end(ctx context.Context, due []*timer) (again []*timer, err er
 				e.expired.Add(1)
 				e.log.Info().Str("event", "expiry").Str("name", string(c.dir.Name())).Int64("token", int64(token)).Msg("the lease was not renewed")
 			}
-		case !wire.Permanent(err):
+		case !commit.Final(err):
 			again = append(again, c.holders...)
 		}
 	}

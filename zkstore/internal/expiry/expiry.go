@@ -130,7 +130,9 @@ func (e *Expirer) Run(life context.Context) {
 		ctx, cancel := context.WithTimeout(life, roundTimeout)
 		again, err := e.end(ctx, due)
 		cancel()
-		e.putBack(again)
+		if !commit.Final(err) {
+			e.putBack(again)
+		}
 		if err != nil || len(due) < roundSize {
 			_ = retry.Sleep(life, roundGap)
 		}

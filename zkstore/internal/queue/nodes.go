@@ -50,7 +50,7 @@ func (l *line) createNodes(ctx context.Context) error {
 			l.hasQueue = false
 		case errors.Is(outcome.Err, wire.ErrNoNode):
 			refusal = ErrLookAgain // the lock has no container, so it is free
-		case wire.Permanent(outcome.Err) || errors.Is(outcome.Err, commit.ErrNoTree):
+		case commit.Final(outcome.Err):
 			refusal = outcome.Err
 		default:
 			return outcome.Err

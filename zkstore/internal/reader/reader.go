@@ -161,7 +161,7 @@ func (r *Reader) Submit(txn commit.Txn) *commit.Pending { return r.writes.Submit
 func (r *Reader) Barrier(ctx context.Context) error {
 	for attempt := 0; ; attempt++ {
 		err := r.Submit(commit.Txn{}).Wait(ctx).Err
-		if err == nil || errors.Is(err, commit.ErrNoTree) || wire.Permanent(err) {
+		if err == nil || commit.Final(err) {
 			return err
 		}
 		if retry.Pause(ctx, attempt) != nil {

@@ -105,7 +105,15 @@ func (h *Hub) run(name lock.Name, f *feed) {
 		if len(present) == 0 {
 			return
 		}
-		reading, answered, err := h.serve(name, f, present, current)
+		var (
+			reading  Reading
+			answered int
+			err      error
+			serving  sync.WaitGroup
+		)
+		// Reading takes a deep stack, which thousands of waiting feeds must not keep.
+		serving.Go(func() { reading, answered, err = h.serve(name, f, present, current) })
+		serving.Wait()
 		pause := minPause + time.Duration(answered)*pausePerAnswer + time.Duration(reading.Nodes)*pausePerNode
 		_ = retry.Sleep(h.life, min(pause, maxPause)) // once life has ended, reading fails and answers everybody
 		if err != nil {
