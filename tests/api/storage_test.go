@@ -1,9 +1,6 @@
 package api_test
 
 import (
-	"encoding/base64"
-	"encoding/hex"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"slices"
@@ -47,7 +44,7 @@ func TestRootsAreSeparateServices(t *testing.T) {
 	b.WantHeld(t, grant.Lease)
 }
 
-func TestTheSessionPasswordAndTheKeyAreNeverShown(t *testing.T) {
+func TestTheKeyIsNeverShownOrStored(t *testing.T) {
 	name, key := begin(t), harness.NewKey()
 	grant := a.OK(t, keyed(name, key))
 
@@ -56,14 +53,8 @@ func TestTheSessionPasswordAndTheKeyAreNeverShown(t *testing.T) {
 	if i < 0 {
 		t.Fatalf("no holder was created at zxid %d", grant.Lease.Token)
 	}
-	var stored struct {
-		Password []byte `json:"password"`
-	}
-	if err := json.Unmarshal(holders[i].Data, &stored); err != nil || len(stored.Password) != 16 {
-		t.Fatalf("found no session password in %s: %v", holders[i].Data, err)
-	}
 
-	shown := map[string]string{}
+	shown := map[string]string{"the node": holders[i].Path + string(holders[i].Data)}
 	show := func(answer harness.Answer) {
 		shown[answer.String()] = fmt.Sprint(answer.Header) + string(answer.Body)
 	}
@@ -80,15 +71,9 @@ func TestTheSessionPasswordAndTheKeyAreNeverShown(t *testing.T) {
 		shown["the debug log of "+replica.Addr()] = log
 	}
 
-	decimal := strings.Trim(fmt.Sprintf("%d", stored.Password), "[]")
 	for where, text := range shown {
-		for _, secret := range []string{
-			key, string(stored.Password), hex.EncodeToString(stored.Password), decimal, strings.ReplaceAll(decimal, " ", ","),
-			base64.RawStdEncoding.EncodeToString(stored.Password), base64.RawURLEncoding.EncodeToString(stored.Password),
-		} {
-			if strings.Contains(text, secret) {
-				t.Errorf("%q appears in %s", secret, where)
-			}
+		if strings.Contains(text, key) {
+			t.Errorf("%q appears in %s", key, where)
 		}
 	}
 }

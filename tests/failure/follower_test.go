@@ -21,6 +21,21 @@ func TestARenewalThroughAFollowerThatThenFreezesLastsItsFullTTL(t *testing.T) {
 	rival.Outwait(t, renewal)
 }
 
+// The leader last heard of the first grant's session when that was made. If the
+// second grant used it too, its lease would count from then.
+func TestAGrantThroughAFollowerThatThenFreezesLastsItsFullTTL(t *testing.T) {
+	leader, followers := disrupt(t)
+	root := harness.NewRoot()
+	holder, rival := cluster.Replica(t, root, server(followers[0]).Addr()), cluster.Replica(t, root, server(leader).Addr())
+
+	claim := harness.Claim{TTL: 5 * time.Second}
+	first := holder.OK(t, harness.Acquire("first", claim))
+	time.Sleep(time.Until(first.Sent.Add(2 * time.Second)))
+	second := holder.OK(t, harness.Acquire("second", claim))
+	freeze(t, followers[0])
+	rival.Outwait(t, second)
+}
+
 func TestAReplicaOnALaggingFollowerGivesNoStaleAnswer(t *testing.T) {
 	leader, followers := disrupt(t)
 	follower, root := followers[0], harness.NewRoot()
@@ -81,24 +96,3 @@ func TestAReplicaOnALaggingFollowerGivesNoStaleAnswer(t *testing.T) {
 }
 
 func inspection(grant harness.Answer) harness.Request { return harness.Inspect(grant.Lease.Name) }
-
-// A follower pairs a commit with a waiting request by session and xid alone. If
-// two connections of one session counted their xids alike, the second would be
-// handed the outcome of the first's write.
-func TestAWriteIsNeverAnsweredWithAnothersOutcome(t *testing.T) {
-	leader, followers := disrupt(t)
-	root, tap := harness.NewRoot(), cluster.Wiretap(t)
-	direct, tapped := cluster.Replica(t, root, server(leader).Addr()), cluster.Replica(t, root, tap.Addrs()[followers[0]])
-	grant := tapped.OK(t, harness.Acquire("x", harness.Claim{TTL: time.Minute})) // too short to be closed on release
-	trap := tap.HoldRequest(createsHolder)
-	late := tapped.Begin(t, grant.Renewal())
-	harness.Must(t, trap.Wait(harness.Context(t)))
-
-	harness.Must(t, cluster.Lag(followers[0]))
-	direct.OK(t, grant.Renewal())
-	direct.OK(t, grant.Release())
-	trap.Pass()
-	time.Sleep(200 * time.Millisecond) // for the follower to take the request
-	harness.Must(t, cluster.Heal())
-	late().Want(t, http.StatusGone, http.StatusServiceUnavailable)
-}

@@ -1,9 +1,8 @@
 package failure_test
 
 import (
-	"bytes"
-	"errors"
 	"net/http"
+	"strconv"
 	"testing"
 	"time"
 
@@ -80,48 +79,34 @@ func TestAStopEndsWaitsAtOnce(t *testing.T) {
 	require.Zero(t, r.direct.WantHeld(t, holder.Lease).WaiterCount)
 }
 
-// A grant is stored through the leader while the replica reads through a
-// follower that has yet to hear of it. There, the new holder does not exist, and
-// the waiter behind must not conclude that it has come and gone.
+// The replica may store a grant through the leader while it reads through a follower
+// that has yet to hear of it. There, the new holder does not exist, and the waiter
+// behind must not conclude that it has come and gone.
 func TestAHolderThatAFollowerHasYetToSeeStillBlocks(t *testing.T) {
 	leader, followers := disrupt(t)
 	root, tap := harness.NewRoot(), cluster.Wiretap(t)
-	behind := tap.Addrs()[followers[0]]
-	var split *harness.Replica
-	harness.Eventually(t, func() error {
-		split = cluster.Replica(t, root, behind, tap.Addrs()[leader])
-		if metrics := split.OK(t, harness.Get("/metrics")).Body; !bytes.Contains(metrics, []byte(`connections{server="`+behind+`"} 1`)) {
-			return errors.Join(errors.New("the replica's own session is not on the follower"), split.Close())
-		}
-		return nil
-	})
 	direct := cluster.Replica(t, root, server(leader).Addr())
-	holder := direct.OK(t, acquire("x"))
-	harness.Eventually(t, func() error {
-		split.Send(t, harness.Acquire("x", harness.Claim{TTL: time.Minute})).Want(t, http.StatusConflict)
-		if !bytes.Contains(split.OK(t, harness.Get("/metrics")).Body, []byte("zklock_fast_path 1")) {
-			return errors.New("the replica does not know the leader")
-		}
-		return nil
-	})
-	first := split.Begin(t, harness.Acquire("x", harness.Claim{TTL: time.Minute, Wait: long}))
-	direct.AwaitWaiters(t, "x", 1)
-	second := split.Begin(t, waitFor("x", long))
-	direct.AwaitWaiters(t, "x", 2)
+	for i := range 4 { // each replica spreads its connections over the servers anew
+		name := strconv.Itoa(i)
+		split := cluster.Replica(t, root, tap.Addrs()[followers[0]], tap.Addrs()[leader])
+		holder := direct.OK(t, acquire(name))
+		first := split.Begin(t, waitFor(name, long))
+		direct.AwaitWaiters(t, name, 1)
+		second := split.Begin(t, waitFor(name, long))
+		direct.AwaitWaiters(t, name, 2)
 
-	swap := tap.HoldRequest(deletesWaiter)
-	direct.OK(t, holder.Release())
-	harness.Must(t, swap.Wait(harness.Context(t)))
-	harness.Must(t, cluster.Lag(followers[0]))
-	swap.Pass()
-	grant := first().Want(t, http.StatusOK)
-	repeated := split.Begin(t, holder.Release()) // makes the replica look at the head of the queue
-	time.Sleep(200 * time.Millisecond)
-	harness.Must(t, cluster.Heal())
-	repeated()
+		swap := tap.HoldRequest(deletesWaiter)
+		direct.OK(t, holder.Release())
+		harness.Must(t, swap.Wait(harness.Context(t)))
+		harness.Must(t, cluster.Lag(followers[0]))
+		swap.Pass()
+		time.Sleep(300 * time.Millisecond) // time to act on a stale read
+		harness.Must(t, cluster.Heal())
 
-	time.Sleep(500 * time.Millisecond) // time for a wrong grant
-	direct.WantHeld(t, grant.Lease)
-	direct.OK(t, grant.Release())
-	second().Want(t, http.StatusOK)
+		grant := first().Want(t, http.StatusOK)
+		time.Sleep(200 * time.Millisecond) // time for a wrong grant
+		direct.WantHeld(t, grant.Lease)
+		direct.OK(t, grant.Release())
+		second().Want(t, http.StatusOK)
+	}
 }
