@@ -44,7 +44,6 @@ x-replica: &replica
       GO_IMAGE: ${GO_IMAGE:-golang:1.26}
   environment:
     ZKLOCK_ZK: zk1:2181,zk2:2181,zk3:2181
-    ZKLOCK_ZK_MAX_CONNS: "4096"
     # The ports are published on loopback only.
     ZKLOCK_ALLOW_ANONYMOUS: "true"
     # Besides localhost. Other names are refused, which stops DNS rebinding.
@@ -54,9 +53,6 @@ x-replica: &replica
   # For the order of stopping. A replica waits for a quorum by itself, and
   # waiting for all three to be healthy would let one broken server block it.
   depends_on: [zk1, zk2, zk3]
-  sysctls:
-    # Short connections to ZooKeeper would use up the ports in TIME_WAIT.
-    net.ipv4.tcp_tw_reuse: "1"
   read_only: true
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
