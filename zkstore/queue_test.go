@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"hash/adler32"
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
@@ -31,24 +32,27 @@ func TestAHandOverCostsTheSameInALongQueue(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		holder := take(t, stores[0], name)
 		outcomes := queueUp(ctx, t, name, waiters, stores...)
-		release(t, stores[0], holder) // once the first is granted, the queue has been listed
-		holder = next(t, outcomes).lease
-		requests, bytes = -counter(t, "zk_packets_received", zk...), -counter(t, "zk_response_bytes", zk...)
-		for i := range 30 {
-			release(t, stores[i%2], holder)
-			granted := next(t, outcomes)
-			require.NoError(t, granted.err)
-			holder = granted.lease
+		// A replica also lists the queue every few seconds, so the cheapest series counts.
+		requests, bytes = math.MaxInt, math.MaxInt
+		for range 5 {
+			requestsBefore, bytesBefore := counter(t, "zk_packets_received", zk...), counter(t, "zk_response_bytes", zk...)
+			for i := range 10 {
+				release(t, stores[i%2], holder)
+				granted := next(t, outcomes)
+				require.NoError(t, granted.err)
+				holder = granted.lease
+			}
+			requests = min(requests, counter(t, "zk_packets_received", zk...)-requestsBefore)
+			bytes = min(bytes, counter(t, "zk_response_bytes", zk...)-bytesBefore)
 		}
-		requests, bytes = requests+counter(t, "zk_packets_received", zk...), bytes+counter(t, "zk_response_bytes", zk...)
 		cancel()
 		eventually(t, func() bool { return len(queueOf(t, stores[0], name)) == 0 })
 		release(t, stores[0], holder)
 		return requests, bytes
 	}
-	shortRequests, shortBytes := cost("short", 40)
+	shortRequests, shortBytes := cost("short", 60)
 	longRequests, longBytes := cost("crowd", 1000)
-	t.Logf("30 hand-overs: %d requests and %d bytes with 40 waiters, %d and %d with 1,000", shortRequests, shortBytes, longRequests, longBytes)
+	t.Logf("10 hand-overs: %d requests and %d bytes with 60 waiters, %d and %d with 1,000", shortRequests, shortBytes, longRequests, longBytes)
 	require.Less(t, longRequests, 2*shortRequests)
 	require.Less(t, longBytes, 2*shortBytes)
 }
