@@ -21,13 +21,20 @@ var breaks = []struct {
 	test    string
 	verdict string // part of the failure, so that failing for another reason does not count
 }{
-	{"renew-without-a-confirmed-touch", "failure", "TestARenewalThroughAFollowerThatThenFreezesLastsItsFullTTL", "before the holder's deadline"},
-	{"reuse-through-a-follower", "failure", "TestASessionReusedThroughAFollowerThatThenFreezesLastsItsFullTTL", "before the holder's deadline"},
-	{"release-without-the-token-check", "api", "TestARepeatedReleaseSparesTheNextHolder", ": 204 after"},
+	{"a-write-on-a-session-that-is-too-old", "failure", "TestAGrantThroughAFollowerThatThenFreezesLastsItsFullTTL", "before the holder's deadline"},
+	{"a-renewal-counted-from-its-arrival", "failure", "TestADelayedRenewalDoesNotMoveTheLeaseToAnOlderSession", "ends before its deadline"},
+	{"two-grants-of-one-name-in-a-batch", "api", "TestReadersHoldTogetherAndDoNotStarveAWriter", "should have 20 item(s)"},
+	{"a-writer-without-its-version-check", "failure", "TestOfTwoWaitersThatBothGetTheirTurnOneIsGranted", "conflicting holders"},
+	{"a-reader-without-its-version-check", "failure", "TestOfTwoWaitersThatBothGetTheirTurnOneIsGranted", "conflicting holders"},
+	{"a-repeat-that-spares-its-earlier-attempt", "failure", "TestAReaderWhoseFirstAttemptIsHeldUpIsGrantedOnce", "one key got two tokens"},
+	{"an-expiry-that-comes-early", "api", "TestPromiseALeaseIsNeverCutShort", "before the holder's deadline"},
+	{"a-format-1-holder-that-is-moved", "compat", "TestAReleasedLeaseIsRenewedReplayedAndReleasedInPlace", "was moved"},
+	{"a-read-without-its-barrier", "failure", "TestAReplicaOnALaggingFollowerGivesNoStaleAnswer", "stale answer: GET"},
 	{"410-from-a-stale-read", "failure", "TestAReplicaOnALaggingFollowerGivesNoStaleAnswer", "stale answer: POST"},
+	{"a-lost-write-without-its-fence", "failure", "TestAWriteThatWasGivenUpCannotTakeTheLockLater", "want it free"},
+	{"a-holder-found-without-its-token", "api", "TestARepeatedReleaseSparesTheNextHolder", ": 204 after"},
 	{"node-name-without-its-nonce", "failure", "TestADelayedReleaseSparesTheNextHolder", "want it held by"},
-	{"a-grant-trusted-across-sessions", "failure", "TestAHolderThatAFollowerHasYetToSeeStillBlocks", "want it held by"},
-	{"xids-that-count-from-one", "failure", "TestAWriteIsNeverAnsweredWithAnothersOutcome", ": 200 after"},
+	{"xids-that-count-from-one", "compat", "TestAWriteIsNeverAnsweredWithAnothersOutcome", ": 200 after"},
 }
 
 // attempts allows for luck: a follower may report a touch in the instant
@@ -41,10 +48,15 @@ func TestEachDeliberateBreakIsCaught(t *testing.T) {
 
 	// One copy serves them all, so that Go's build cache does too.
 	tree := copyProject(t)
+	history, err := exec.Command("git", "rev-parse", "--absolute-git-dir").Output()
+	require.NoError(t, err, "tests/compat builds the released binary from git's history")
 	run := func(name string, args ...string) (string, error) {
 		cmd := exec.CommandContext(t.Context(), name, args...)
 		cmd.Dir = tree
 		cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "ZKLOCK_TEST_") })
+		if name == "go" {
+			cmd.Env = append(cmd.Env, "GIT_DIR="+strings.TrimSpace(string(history)))
+		}
 		output, err := cmd.CombinedOutput()
 		return string(output), err
 	}
