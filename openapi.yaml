@@ -80,7 +80,7 @@ paths:
       tags: [locks]
       operationId: renewLock
       summary: Renew a lease
-      description: Restarts the lease. The renewal counts only if its answer arrives before the previous deadline.
+      description: Restarts the lease. The new deadline counts from when the request was sent.
       parameters:
         - $ref: "#/components/parameters/Name"
         - $ref: "#/components/parameters/RequestId"
@@ -299,7 +299,7 @@ paths:
       security: []
       operationId: getReadiness
       summary: Check that the replica can serve locks
-      description: Answers 503 while the replica cannot reach a ZooKeeper quorum, and once it has been told to stop.
+      description: Answers 503 while the replica cannot grant locks, as without a ZooKeeper quorum, and once it has been told to stop.
       responses:
         "200":
           description: The replica reaches a quorum.
@@ -781,8 +781,8 @@ components:
         replayed:
           type: boolean
           description: >-
-            True if the `Idempotency-Key` matched an earlier grant. Such an answer is a renewal, and
-            counts only within `ttl_seconds` of sending the first attempt.
+            True if the `Idempotency-Key` matched an earlier grant. Such an answer restarts the lease,
+            as a renewal does.
       example:
         name: account-42
         token: 4294967329
