@@ -20,6 +20,7 @@ const (
 	ErrBadVersion    Code = -103
 	ErrNodeExists    Code = -110
 	ErrNotEmpty      Code = -111
+	ErrExpired       Code = -112
 	ErrLocalSession  Code = -120
 	ErrQuota         Code = -125
 	ErrThrottled     Code = -127

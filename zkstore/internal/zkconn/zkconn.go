@@ -147,6 +147,11 @@ func (c *Conn) Write(ctx context.Context, steps []wire.Op) (wire.Commit, error) 
 		return wire.Commit{}, err
 	}
 	commit, err := reply.Commit(len(steps))
+	// The leader has never heard of another server's local session. It lets that pass
+	// in every step but one that creates an ephemeral node, where it calls it expired.
+	if failed, ok := errors.AsType[*wire.OpError](err); ok && failed.Code == wire.ErrExpired && failed.Index > 0 && steps[failed.Index].CreatesEphemeral() {
+		failed.Code = wire.ErrLocalSession
+	}
 	return commit, c.judge(err)
 }
 
