@@ -42,7 +42,8 @@ func (s *Store) probeGrant() error {
 	ctx, cancel := s.backgroundContext()
 	defer cancel()
 	path := s.tree.Root + "/" + layout.IgnoredPrefix + rand.Text()
-	err := s.leases.Probe(ctx, []wire.Op{wire.Create(path, nil, wire.Ephemeral), wire.Delete(path, wire.AnyVersion)})
+	data := layout.Record{AtMillis: time.Now().UnixMilli()}.Encode() // the least that a grant adds to a quota of bytes
+	err := s.leases.Probe(ctx, []wire.Op{wire.Create(path, data, wire.Ephemeral), wire.Delete(path, wire.AnyVersion)})
 	if err == nil || commit.Final(err) {
 		return err
 	}
