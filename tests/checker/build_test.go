@@ -41,6 +41,40 @@ func (o Op) waiter(owner, since string) Op {
 	return o
 }
 
+func (o Op) format1() Op           { o.Format1 = true; return o }
+func (o Op) on(replica int) Op     { o.Replica = replica; return o }
+func (o Op) status(status int) Op  { o.Status = status; return o }
+func (o Op) prefix(name string) Op { o.Name = name; return o }
+func (o Op) after(name string) Op  { o.After = name; return o }
+func (o Op) more() Op              { o.Page.Next = "next"; return o }
+func (o Op) limit(limit int) Op    { o.Page.Limit = limit; return o }
+
+// watch is a blocking inspection that may wait for 500.
+func watch(sent, done int, after, version string) Op {
+	op := get(sent, done).waiting(500, 0).after(after)
+	op.Version = version
+	return op
+}
+
+func list(sent, done int) Op {
+	return Op{Kind: List, Sent: ms(sent), Done: ms(done), Status: 200, Page: &Page{Limit: 100}}
+}
+
+func (o Op) entry(name, owner string, token int64) Op {
+	o.Page.Entries = append(o.Page.Entries, Entry{Name: name, Held: true, Holders: []Holder{{Token: token, Owner: owner}}})
+	return o
+}
+
+// heldElsewhere is the history of another name, whose holder z with token 9 is
+// never told of its grant.
+func heldElsewhere(name string) []Op {
+	return []Op{put(0, 10, "z", 0, 0).prefix(name), get(100_000, 100_001).prefix(name)}
+}
+
+func fault(began, healed int, effect Effect) Op {
+	return Op{Kind: Fault, Sent: ms(began), Done: ms(healed), Effect: effect}
+}
+
 // closed ends a history with the inspection that Check wants.
 func closed(ops ...Op) []Op { return append(ops, get(100_000, 100_001)) }
 

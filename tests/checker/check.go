@@ -4,20 +4,25 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"runtime"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"time"
 )
 
 // Rule names a promise, or a condition for the verdict to mean anything.
 type Rule string
 
-// The rules. docs/testing.md says what each one demands.
+// The rules. docs/faults.md says what each one demands.
 const (
 	RuleLinearizable Rule = "linearizable"
 	RuleDeadline     Rule = "deadline"
 	RuleTokens       Rule = "tokens"
 	RuleOneGrant     Rule = "one-grant"
 	RuleOrder        Rule = "order"
+	RuleList         Rule = "list"
+	RuleOnTime       Rule = "on-time"
 	RuleFreed        Rule = "freed"
 	RuleTree         Rule = "tree"
 	RuleAnswers      Rule = "answers"
@@ -29,10 +34,11 @@ const defaultTimeout = 30 * time.Second
 
 // Options says how much a history must contain.
 type Options struct {
-	MinAnswers int           // 200, 204, 409 and 410
-	MinGrants  int           // 200s to a PUT, replays aside
-	MinFaults  int           // lines of kind Fault
-	Timeout    time.Duration // for Porcupine on one name; 30 s if zero
+	MinAnswers  int           // 200, 204, 409 and 410
+	MinGrants   int           // 200s to a PUT, replays aside
+	MinFaults   int           // lines of kind Fault
+	MinExpiries int           // silent holders that the rule on-time judged
+	Timeout     time.Duration // for Porcupine on one name; 30 s if zero
 }
 
 // Violation is a broken rule.
@@ -51,6 +57,10 @@ type Evidence struct {
 	UnansweredGrants int // tokens known only from replays and others' answers
 	ExcusedRefusals  int // 409s put down to a possible waiter or unseen holder
 	OrderedPairs     int // a waiter and a rival proven to be behind it, both granted
+	RequiredEntries  int // pairs of a list and a holder whose lock it had to show
+
+	SilentHolders int      // holders of format 2 that nobody released by their deadline
+	Expiries      []Expiry // those of them that the rule on-time could judge
 }
 
 // Report is a verdict. The history passes if there are no violations.
@@ -67,55 +77,73 @@ func Check(history []Op, options Options) Report {
 		switch op := &history[i]; {
 		case op.Kind == Leftover:
 			r.Violations = append(r.Violations, Violation{Rule: RuleTree, Detail: op.Name + " is left in ZooKeeper"})
-		case op.Definite():
-			r.Answers++
-			if op.granted() && !op.Replayed {
+		case op.Kind == List:
+			r.Violations = append(r.Violations, checkPage(op)...)
+			fallthrough
+		default:
+			if op.Definite() {
+				r.Answers++
+			}
+			if op.NewGrant() {
 				r.Grants++
 			}
 		}
 	}
-	calls, faults := split(history)
-	r.Names, r.Faults = len(calls), len(faults)
-	timedOut := false
-	for _, name := range slices.Sorted(maps.Keys(calls)) {
-		l := newLock(name, calls[name])
-		l.checkAnswers()
-		l.checkTokens()
-		l.checkLeases()
-		l.checkUntold()
-		l.checkOrder()
-		l.checkFreed(faults)
-		if !timedOut { // the run has failed by then, and more would only take long
-			l.checkLinearizable(cmp.Or(options.Timeout, defaultTimeout))
-			timedOut = slices.ContainsFunc(l.violations, func(v Violation) bool { return v.Rule == RuleTimeout })
-		}
-		r.Violations = append(r.Violations, l.violations...)
-		r.UnansweredGrants += l.evidence.UnansweredGrants
-		r.ExcusedRefusals += l.evidence.ExcusedRefusals
-		r.OrderedPairs += l.evidence.OrderedPairs
+	x := newIndex(history)
+	r.Names, r.Faults = len(x.calls), len(x.faults)
+	for _, verdict := range checkNames(x, cmp.Or(options.Timeout, defaultTimeout)) {
+		r.Violations = append(r.Violations, verdict.Violations...)
+		r.UnansweredGrants += verdict.UnansweredGrants
+		r.ExcusedRefusals += verdict.ExcusedRefusals
+		r.OrderedPairs += verdict.OrderedPairs
+		r.RequiredEntries += verdict.RequiredEntries
+		r.SilentHolders += verdict.SilentHolders
+		r.Expiries = append(r.Expiries, verdict.Expiries...)
 	}
 	r.require("definite answers", r.Answers, max(options.MinAnswers, 1))
 	r.require("grants", r.Grants, options.MinGrants)
 	r.require("faults", r.Faults, options.MinFaults)
+	r.require("silent holders were judged", len(r.Expiries), options.MinExpiries)
 	return r
+}
+
+// checkNames judges the names on every processor, and returns their verdicts in name order.
+func checkNames(x *index, timeout time.Duration) []Report {
+	names := slices.Sorted(maps.Keys(x.calls))
+	verdicts := make([]Report, len(names))
+	var (
+		taken    atomic.Int64
+		timedOut atomic.Bool
+		workers  sync.WaitGroup
+	)
+	for range runtime.GOMAXPROCS(0) {
+		workers.Go(func() {
+			for i := int(taken.Add(1)) - 1; i < len(names); i = int(taken.Add(1)) - 1 {
+				l := newLock(names[i], x.calls[names[i]])
+				l.checkAnswers()
+				l.checkTokens()
+				l.checkLeases()
+				l.checkUntold()
+				l.checkOrder()
+				l.checkListed(x.lists)
+				l.checkOnTime(x)
+				l.checkFreed(x.faults)
+				if !timedOut.Load() { // the run has failed by then, and more would only take long
+					l.checkLinearizable(timeout)
+				}
+				if slices.ContainsFunc(l.violations, func(v Violation) bool { return v.Rule == RuleTimeout }) {
+					timedOut.Store(true)
+				}
+				verdicts[i] = Report{l.violations, l.evidence}
+			}
+		})
+	}
+	workers.Wait()
+	return verdicts
 }
 
 func (r *Report) require(what string, got, least int) {
 	if got < least {
 		r.Violations = append(r.Violations, Violation{Rule: RuleProgress, Detail: fmt.Sprintf("%d %s, and %d are needed", got, what, least)})
 	}
-}
-
-func split(history []Op) (calls map[string][]*Op, faults []*Op) {
-	calls = map[string][]*Op{}
-	for i := range history {
-		switch op := &history[i]; op.Kind {
-		case Fault:
-			faults = append(faults, op)
-		case Leftover:
-		default:
-			calls[op.Name] = append(calls[op.Name], op)
-		}
-	}
-	return calls, faults
 }

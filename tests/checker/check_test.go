@@ -14,7 +14,7 @@ import (
 func TestTooLittleHappened(t *testing.T) {
 	history := closed(put(0, 10, "a", 200, 1), put(20, 30, "b", 503, 0), call(Fault, 0, 10, 0, 0))
 	require.Empty(t, broken(history, Options{MinAnswers: 2, MinGrants: 1, MinFaults: 1}))
-	for _, options := range []Options{{MinAnswers: 3}, {MinGrants: 2}, {MinFaults: 2}} {
+	for _, options := range []Options{{MinAnswers: 3}, {MinGrants: 2}, {MinFaults: 2}, {MinExpiries: 1}} {
 		require.Equal(t, []Rule{RuleProgress}, broken(history, options), "%+v", options)
 	}
 }
@@ -42,7 +42,8 @@ func TestOneStaleAnswerAmongManyUnknowns(t *testing.T) {
 }
 
 func TestAHistorySurvivesSaving(t *testing.T) {
-	history := closed(put(0, 10, "a", 200, 1<<60+1).shared().waiting(5, 2).replayed(), get(20, 30).holder("a", 1).waiter("b", "x"))
+	history := closed(put(0, 10, "a", 200, 1<<60+1).shared().waiting(5, 2).replayed(), get(20, 30).holder("a", 1).waiter("b", "x"),
+		watch(40, 50, "v1", "v2").format1(), list(60, 70).after("m").entry("n", "a", 1).more(), fault(80, 90, Restart))
 	var saved bytes.Buffer
 	require.NoError(t, Write(&saved, history))
 	read, err := Read(&saved)

@@ -1,6 +1,7 @@
 package checker
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -11,11 +12,11 @@ func TestGoodHistoriesPass(t *testing.T) {
 	for name, history := range map[string][]Op{
 		"hand-over": closed(a, put(20, 30, "b", 409, 0).holder("a", 1), post(40, 50, 1, 200), del(60, 70, 1, 204),
 			del(80, 90, 1, 410), put(100, 110, "c", 200, 2)),
-		"expiry at the deadline":        closed(a, put(990, 1000, "b", 200, 2), post(1010, 1020, 1, 410)),
-		"release with no answer":        closed(a, del(20, 30, 1, 0), put(40, 50, "b", 200, 2)),
-		"release that lands late":       closed(a, del(20, 30, 1, 503), get(40, 50).holder("a", 1), get(60, 70)),
-		"late renewal promises nothing": closed(a, post(990, 1010, 1, 200), put(1020, 1030, "b", 200, 2)),
-		"late replay promises nothing": closed(put(0, 10, "a", 0, 0), put(990, 1010, "a", 200, 1).replayed(),
+		"expiry at the deadline":   closed(a, put(990, 1000, "b", 200, 2), post(1010, 1020, 1, 410)),
+		"release with no answer":   closed(a, del(20, 30, 1, 0), put(40, 50, "b", 200, 2)),
+		"release that lands late":  closed(a, del(20, 30, 1, 503), get(40, 50).holder("a", 1), get(60, 70)),
+		"late renewal in format 1": closed(a.format1(), post(990, 1010, 1, 200), put(1020, 1030, "b", 200, 2)),
+		"late replay of what may be format 1": closed(put(0, 10, "a", 0, 0).format1(), put(990, 1010, "a", 200, 1).replayed(),
 			put(1020, 1030, "b", 200, 2)),
 		"grant that lands late":     closed(put(0, 10, "a", 503, 0), get(20, 30), get(40, 50).holder("a", 1)),
 		"untold grant is undone":    closed(put(0, 10, "a", 0, 0), get(20, 30).holder("a", 1), put(40, 50, "b", 200, 2)),
@@ -32,6 +33,18 @@ func TestGoodHistoriesPass(t *testing.T) {
 			put(50, 210, "c", 200, 2).waiting(500, 150), del(190, 200, 1, 204)),
 		"waiter that lost its place": closed(a, put(20, 7000, "b", 200, 3).waiting(9000, 6900), get(30, 40).holder("a", 1).waiter("b", "x"),
 			put(6000, 6010, "c", 200, 2), get(6020, 6030).holder("c", 2).waiter("b", "y"), del(6900, 6910, 2, 204)),
+		"late renewal that is kept": closed(a, post(990, 1010, 1, 200), put(1020, 1990, "b", 200, 2).waiting(2000, 900)),
+		"format 1 waiter shown first": closed(a, put(15, 80, "c", 200, 2).waiting(500, 0), put(20, 300, "b", 503, 0).waiting(500, 0).format1(),
+			get(30, 40).holder("a", 1).waiter("b", "x").waiter("c", "y"), del(50, 60, 1, 204), get(90, 100).holder("c", 2).waiter("b", "x")),
+		"watch that sees a change":               closed(a, watch(20, 60, "v1", "0"), del(40, 50, 1, 204)),
+		"watch that sees none":                   closed(a, watch(20, 520, "v1", "v1").holder("a", 1)),
+		"list of a held lock":                    closed(a, list(20, 30).entry("n", "a", 1)),
+		"lists that cross its grant and release": closed(a, list(5, 30), list(35, 45), del(40, 50, 1, 204)),
+		"list after the deadline":                closed(a, list(990, 1010)),
+		"list of another prefix":                 closed(a, list(20, 30).prefix("m")),
+		"list that fails":                        closed(a, list(20, 30).status(503)),
+		"pages that end before it and begin after it": closed(slices.Concat([]Op{a, list(20, 30).entry("m", "z", 9).more(),
+			list(40, 50).after("m").entry("o", "z", 9), list(60, 70).more()}, heldElsewhere("m"), heldElsewhere("o"))...),
 		"fault that delays an expiry": closed(a, call(Fault, 500, 15_000, 0, 0), get(20_000, 20_010).holder("a", 1)),
 	} {
 		t.Run(name, func(t *testing.T) { require.Empty(t, Check(history, Options{}).Violations) })

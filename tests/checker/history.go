@@ -17,15 +17,25 @@ import (
 // Kind says what a line of a history records.
 type Kind string
 
-// The four calls, and two kinds of line that the driver adds.
+// The five calls, and two kinds of line that the driver adds.
 const (
 	Acquire Kind = "acquire"
 	Renew   Kind = "renew"
 	Release Kind = "release"
-	Inspect Kind = "inspect"
+	Inspect Kind = "inspect" // a blocking one has After and Wait
+	List    Kind = "list"    // Name is the prefix
 
 	Fault    Kind = "fault"    // Name describes it; Done is when all had recovered
 	Leftover Kind = "leftover" // Name is a znode that outlived the run
+)
+
+// Effect is what the rules need to know about a fault.
+type Effect string
+
+// The effects. Any other fault has none.
+const (
+	Restart  Effect = "restart"  // the line's Replica forgets all that it knew
+	Election Effect = "election" // the ensemble is sure to elect a leader
 )
 
 // Op is one line of a history. Times are nanoseconds on one monotonic clock.
@@ -37,6 +47,10 @@ type Op struct {
 	Sent    time.Duration `json:"sent"`
 	Done    time.Duration `json:"done"`   // when the answer came, or the caller gave up
 	Status  int           `json:"status"` // 0 if no answer came
+
+	// Format1 is set if the replica runs the release that wrote storage format 1.
+	Format1 bool   `json:"format1,omitempty"`
+	Effect  Effect `json:"effect,omitempty"`
 
 	// Owner is unique to an acquisition. Attempts that share it share a key.
 	Owner  string        `json:"owner,omitempty"`
@@ -50,6 +64,30 @@ type Op struct {
 	Held     bool          `json:"held,omitempty"` // an inspection's state
 	Holders  []Holder      `json:"holders,omitempty"`
 	Waiters  []Waiter      `json:"waiters,omitempty"`
+
+	// After is the version that a blocking inspection sent. For a list that goes on
+	// from a cursor, it is the last name on the page before.
+	After   string `json:"after,omitempty"`
+	Version string `json:"version,omitempty"`
+	Page    *Page  `json:"page,omitempty"` // set on every list
+
+	listed bool // this inspection stands for an entry of a list
+}
+
+// Page is what a list asked for, and what it got.
+type Page struct {
+	Limit   int     `json:"limit"`
+	Cursor  string  `json:"cursor,omitempty"`
+	Entries []Entry `json:"entries,omitempty"`
+	Next    string  `json:"next,omitempty"`
+}
+
+// Entry is one lock on a page.
+type Entry struct {
+	Name    string   `json:"name"`
+	Held    bool     `json:"held,omitempty"`
+	Holders []Holder `json:"holders,omitempty"`
+	Waiters []Waiter `json:"waiters,omitempty"`
 }
 
 // Holder is a grant as an inspection or a 409 shows it.
@@ -72,6 +110,9 @@ func (o *Op) Definite() bool {
 	return o.succeeded() || o.Status == http.StatusConflict || o.Status == http.StatusGone
 }
 
+// NewGrant reports whether the answer is a grant, and not the replay of one.
+func (o *Op) NewGrant() bool { return o.granted() && !o.Replayed }
+
 func (o *Op) succeeded() bool { return o.Status == http.StatusOK || o.Status == http.StatusNoContent }
 func (o *Op) granted() bool   { return o.Kind == Acquire && o.succeeded() }
 func (o *Op) inspected() bool { return o.Kind == Inspect && o.succeeded() }
@@ -90,6 +131,14 @@ func (o *Op) String() string {
 	fmt.Fprintf(&s, "[%.4fs to %.4fs, replica %d] %s", o.Sent.Seconds(), o.Done.Seconds(), o.Replica, o.Kind)
 	if o.Kind == Acquire {
 		fmt.Fprintf(&s, " by %s shared=%t ttl=%v wait=%v replayed=%t", o.Owner, o.Shared, o.TTL, o.Wait, o.Replayed)
+	}
+	switch {
+	case o.listed:
+		s.WriteString(" in a list")
+	case o.Page != nil:
+		fmt.Fprintf(&s, " of %q after %q %+v", o.Name, o.After, *o.Page)
+	case o.After != "":
+		fmt.Fprintf(&s, " of version %s after %s wait=%v", o.Version, o.After, o.Wait)
 	}
 	if o.Token != 0 {
 		fmt.Fprintf(&s, " token %d", o.Token)

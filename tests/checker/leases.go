@@ -7,7 +7,8 @@ import (
 )
 
 // ExpiryGrace is how long past its TTL a silent holder may be seen while no
-// fault is in force. The promise is two ticks; the rest allows for a slow machine.
+// fault is in force, even if it is left to ZooKeeper. The promise is two ticks; the
+// rest allows for a slow machine.
 const ExpiryGrace = 10 * time.Second
 
 // checkAnswers finds answers that no well-formed request may get.
@@ -27,6 +28,8 @@ func (l *lock) checkAnswers() {
 			l.fail(RuleAnswers, "the state disagrees with the holders: %v", op)
 		case op.Status == http.StatusConflict && op.Done-op.Sent < op.Wait:
 			l.fail(RuleAnswers, "refused before its wait was over: %v", op)
+		case op.inspected() && op.After != "" && op.Version == op.After && op.Done-op.Sent < op.Wait:
+			l.fail(RuleAnswers, "answered with no change before its wait was over: %v", op)
 		case op.Waited > op.Done-op.Sent:
 			l.fail(RuleAnswers, "it claims to have waited %v: %v", op.Waited, op)
 		}
@@ -34,18 +37,19 @@ func (l *lock) checkAnswers() {
 }
 
 // protectedUntil is a holder's last deadline, or the sending of its first
-// release if that is sooner.
+// release if that is sooner. In format 1, ZooKeeper can accept a renewal in the
+// instant in which it expires the lease, so one that is answered late does not count.
 func (l *lock) protectedUntil(g *grant) time.Duration {
-	deadline, released := time.Duration(0), never
+	var deadline time.Duration
 	for _, op := range l.ops {
 		if op.Token != g.token {
 			continue
 		}
 		counts := false
 		switch {
-		case op.Kind == Release && op.Status != http.StatusTooManyRequests:
-			released = min(released, op.Sent)
-		case !op.succeeded():
+		case op.Kind == Release || !op.succeeded():
+		case !g.format1:
+			counts = true
 		case op.Kind == Renew:
 			counts = op.Done < deadline
 		case op.Replayed:
@@ -57,7 +61,7 @@ func (l *lock) protectedUntil(g *grant) time.Duration {
 			deadline = max(deadline, op.Sent+op.Waited+g.ttl)
 		}
 	}
-	return min(deadline, released)
+	return min(deadline, l.firstRelease(g))
 }
 
 // checkLeases looks for a sign that a holder was gone too soon, and for a
@@ -78,13 +82,17 @@ func (l *lock) checkLeases() {
 			if op.Done >= until {
 				break
 			}
-			denied := op.Status == http.StatusGone && op.Token == g.token || op.inspected() && !op.shows(g.token)
-			if denied && op.Sent > g.first.Done {
+			if op.denies(g) {
 				l.fail(RuleDeadline, "token %d was safe until %v, after %v, but was gone: %v", g.token, until, g.first, op)
 				break
 			}
 		}
 	}
+}
+
+// denies reports whether the answer says that a holder has gone.
+func (o *Op) denies(g *grant) bool {
+	return o.Sent > g.first.Done && (o.Status == http.StatusGone && o.Token == g.token || o.inspected() && !o.shows(g.token))
 }
 
 // checkTokens compares each grant with the last-sent of those with lower tokens.

@@ -30,6 +30,8 @@ type grant struct {
 	owner  string
 	shared bool
 	ttl    time.Duration
+	// format1 is set if a replica of storage format 1 may have made it.
+	format1 bool
 
 	answer   *Op           // the 200 that was not a replay, if one came
 	earliest time.Duration // it was granted no sooner than this
@@ -59,6 +61,13 @@ func newLock(name string, ops []*Op) *lock {
 		}
 	}
 	l.grants = slices.SortedFunc(maps.Values(l.byToken), func(a, b *grant) int { return cmp.Compare(a.token, b.token) })
+	for _, g := range l.grants {
+		if g.answer != nil {
+			g.format1 = g.answer.Format1
+		} else {
+			g.format1 = slices.ContainsFunc(l.attempts[g.owner], func(op *Op) bool { return op.Format1 && op.Sent <= g.first.Done })
+		}
+	}
 	return l
 }
 
@@ -82,7 +91,7 @@ func (l *lock) sight(op *Op, h Holder) {
 	if op.Sent > g.last.Sent {
 		g.last = op
 	}
-	if op.granted() && !op.Replayed {
+	if op.NewGrant() {
 		if g.answer != nil {
 			l.fail(RuleTokens, "token %d was granted twice: %v and %v", g.token, g.answer, op)
 			return

@@ -175,7 +175,6 @@ func (l *lock) checkLinearizable(timeout time.Duration) {
 
 // Picture writes Porcupine's HTML view of one name's calls.
 func Picture(w io.Writer, history []Op, name string) error {
-	calls, _ := split(history)
-	_, info := porcupine.CheckOperationsVerbose(model, newLock(name, calls[name]).steps(), defaultTimeout)
+	_, info := porcupine.CheckOperationsVerbose(model, newLock(name, newIndex(history).calls[name]).steps(), defaultTimeout)
 	return porcupine.Visualize(model, info, w)
 }

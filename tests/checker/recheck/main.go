@@ -33,7 +33,9 @@ func run(args []string) error {
 	for _, v := range report.Violations {
 		fmt.Println(v)
 	}
-	fmt.Printf("%+v\n", report.Evidence)
+	judged := len(report.Expiries)
+	report.Expiries = nil
+	fmt.Printf("%+v\n%d silent holders were judged\n", report.Evidence, judged)
 	if len(report.Violations) > 0 {
 		return fmt.Errorf("%d violations", len(report.Violations))
 	}
