@@ -29,7 +29,7 @@ func TestEveryFramingOfAnAnswerIsRead(t *testing.T) {
 					require.Equal(t, test.body, string(body))
 					return nil
 				}))
-				require.Len(t, endpoint.idle, test.idle)
+				require.Len(t, endpoint.idle[0], test.idle)
 			}
 		})
 	}
