@@ -1,5 +1,6 @@
 // Package zookeeper_test covers what needs a hand on the servers themselves:
-// their files, their TLS port and their ACLs.
+// their files, their TLS port, their ACLs, and settings that change how they
+// treat sessions and requests.
 package zookeeper_test
 
 import (

@@ -105,7 +105,7 @@ func TestDigestAuthenticationClosesTheWholeTree(t *testing.T) {
 				paths = append(paths, paths[i]+"/"+child)
 			}
 		}
-		require.Len(t, paths, 2+256+3, "the fixed tree, a container, a holder and a waiter")
+		require.Len(t, paths, 2+256+4, "the fixed tree, two containers, a holder and a waiter")
 	})
 
 	// The credentials are sent again on a new connection.
