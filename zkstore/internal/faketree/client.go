@@ -1,0 +1,115 @@
+package faketree
+
+import (
+	"context"
+
+	"example.com/zklock/zkstore/internal/commit"
+	"example.com/zklock/zkstore/internal/layout"
+	"example.com/zklock/zkstore/internal/reader"
+	"example.com/zklock/zkstore/internal/wire"
+)
+
+// Client stands in for a replica's reader, or for a session that it keeps alive.
+// Unlike them, it repeats no request.
+type Client struct {
+	*Conn
+	*commit.Batcher
+}
+
+// Client connects with a fence of its own.
+func (t *Tree) Client() *Client { return t.ClientBehind(commit.NewFence(t.Paths.Locks)) }
+
+// ClientBehind connects with the fence of a replica.
+func (t *Tree) ClientBehind(fence *commit.Fence) *Client {
+	conn := t.Connect()
+	return &Client{conn, commit.NewBatcher(t.t.Context(), conn, fence)}
+}
+
+// Background bounds work that callers share.
+func (t *Tree) Background() (context.Context, context.CancelFunc) {
+	return context.WithTimeout(t.t.Context(), 5000*RoundTrip)
+}
+
+// Barrier makes later reads current.
+func (c *Client) Barrier(ctx context.Context) error { return c.Submit(commit.Txn{}).Wait(ctx).Err }
+
+// Read returns an answer for each read.
+func (c *Client) Read(ctx context.Context, reads ...wire.Read) ([]wire.Answer, error) {
+	return c.Conn.Read(ctx, reads)
+}
+
+// List returns a lock's nodes.
+func (c *Client) List(ctx context.Context, dir layout.Dir) (listing *layout.Listing, err error) {
+	err = c.roundTrip(ctx, Request{Kind: List}, func(seen nodes) error {
+		listing = seen.list(dir)
+		return nil
+	})
+	return listing, err
+}
+
+// ListHolders is List without the queue.
+func (c *Client) ListHolders(ctx context.Context, dir layout.Dir) (listing *layout.Listing, err error) {
+	err = c.roundTrip(ctx, Request{Kind: List}, func(seen nodes) error {
+		listing = layout.ParseListing(dir, seen.read(wire.Read{Path: string(dir), Children: true}).Children, nil)
+		return nil
+	})
+	return listing, err
+}
+
+// CurrentChildren lists a node as the leader has it.
+func (c *Client) CurrentChildren(ctx context.Context, path string) (names []string, err error) {
+	err = c.roundTrip(ctx, Request{Kind: List}, func(nodes) error {
+		answer := c.tree.nodes.read(wire.Read{Path: path, Children: true})
+		names = answer.Children
+		return answer.Err
+	})
+	return names, err
+}
+
+// Watch returns the watch on a node's children. One that has not fired is shared,
+// and costs no request.
+func (c *Client) Watch(ctx context.Context, path string) (*reader.Watch, error) {
+	c.tree.mu.Lock()
+	watch := c.tree.watches[path][c.Conn]
+	c.tree.mu.Unlock()
+	if watch != nil {
+		return watch, nil
+	}
+	err := c.roundTrip(ctx, Request{Kind: Watch}, func(seen nodes) error {
+		answer := seen.read(wire.Read{Path: path, Children: true})
+		if watch = c.tree.watches[path][c.Conn]; watch != nil || answer.Err != nil {
+			return answer.Err
+		}
+		if c.tree.watches[path] == nil {
+			c.tree.watches[path] = map[*Conn]*reader.Watch{}
+		}
+		watch = &reader.Watch{Children: answer.Children, Stat: seen[path].stat, Fired: make(chan struct{})}
+		c.tree.watches[path][c.Conn] = watch
+		return nil
+	})
+	return watch, err
+}
+
+// Refresh fires the client's watches on the paths.
+func (c *Client) Refresh(paths ...string) {
+	c.tree.mu.Lock()
+	defer c.tree.mu.Unlock()
+	for _, path := range paths {
+		c.tree.fire(c.Conn, path)
+	}
+}
+
+// Watched returns the paths of the client's watches that have not fired.
+func (c *Client) Watched() (paths []string) {
+	c.tree.mu.Lock()
+	defer c.tree.mu.Unlock()
+	for path, watches := range c.tree.watches {
+		if watches[c.Conn] != nil {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
+// Close ends the session.
+func (c *Client) Close() { c.Expire() }
