@@ -1,0 +1,157 @@
+package queue
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"example.com/zklock/internal/lock"
+	"example.com/zklock/zkstore/internal/faketree"
+	"example.com/zklock/zkstore/internal/layout"
+	"example.com/zklock/zkstore/internal/wire"
+)
+
+func TestALostPlaceIsReported(t *testing.T) {
+	run(t, func(t *testing.T, s *scene) {
+		deleted, expired := s.a.join(lock.Exclusive, ""), s.b.join(lock.Exclusive, "")
+		s.b.session.Expire()
+		expired.wantError(promptly, ErrLookAgain)
+		expired.leave()
+
+		// Nothing watches a waiter's own node, so this is left to the poll.
+		s.Apply(wire.Delete(s.dir.PathOf(s.waiters()[0]), wire.AnyVersion))
+		deleted.wantError(2*pollInterval, ErrLookAgain)
+		deleted.leave()
+	})
+}
+
+func TestALaggingServerDoesNotCostAPlace(t *testing.T) {
+	run(t, func(t *testing.T, s *scene) {
+		s.a.reads.Lag()
+		r := s.a.join(lock.Exclusive, "")
+		r.wantWaiting(ages)
+		s.Release(s.holder)
+		r.take()
+	})
+}
+
+func TestJoiningALockThatHasGoneLooksAgain(t *testing.T) {
+	run(t, func(t *testing.T, s *scene) {
+		s.Release(s.holder)
+		s.Apply(wire.Delete(string(s.dir), wire.AnyVersion))
+		s.a.join(lock.Exclusive, "").wantError(promptly, ErrLookAgain)
+	})
+}
+
+func TestAJoinWhoseReplyIsLostMakesOnePlaceOrNone(t *testing.T) {
+	run(t, func(t *testing.T, s *scene) {
+		s.a.session.Fail(faketree.ErrDropReply)
+		s.b.session.Fail(wire.ErrLost)
+		applied, dropped := s.a.join(lock.Exclusive, ""), s.b.join(lock.Exclusive, "")
+		dropped.wantError(promptly, ErrLookAgain)
+		_, err := s.Try(s.b.session.Requests(faketree.Write)[0].Steps[0])
+		require.ErrorIs(t, err, wire.ErrBadVersion, "a late copy could still make a waiter that nobody owns")
+
+		require.Len(t, s.waiters(), 1)
+		s.Release(s.holder)
+		applied.take()
+	})
+}
+
+func TestAWaiterLeavesBeforeItIsListedWhileTheTreeIsUnreachable(t *testing.T) {
+	run(t, func(t *testing.T, s *scene) {
+		s.a.reads.Fail(wire.ErrLost)
+		r := s.a.join(lock.Exclusive, "")
+		require.Len(t, s.waiters(), 1)
+		r.leave()
+		require.Empty(t, s.waiters())
+	})
+}
+
+func TestALeaveGoesOnAfterItsRequestHasEnded(t *testing.T) {
+	run(t, func(t *testing.T, s *scene) {
+		leaver, next := s.a.join(lock.Exclusive, ""), s.b.join(lock.Exclusive, "")
+		s.a.session.Fail(wire.ErrLost)
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		require.Error(t, leaver.Leave(ctx))
+		s.Release(s.holder)
+		next.wantWaiting(ages)
+
+		s.a.session.Fail(nil)
+		next.turn(time.Second)
+	})
+}
+
+func TestLeavingDefeatsAGrantInFlight(t *testing.T) {
+	run(t, func(t *testing.T, s *scene) {
+		r := s.a.join(lock.Exclusive, "")
+		s.b.join(lock.Exclusive, "")
+		s.Release(s.holder)
+		guard := r.turn(promptly)
+		r.leave()
+		_, err := s.Try(guard...)
+		require.ErrorIs(t, err, wire.ErrNoNode)
+	})
+}
+
+func TestManyWaitersShareTwoWatchesAndLeaveNothingBehind(t *testing.T) {
+	run(t, func(t *testing.T, s *scene) {
+		var queue []request
+		for i := range 200 {
+			queue = append(queue, s.either(i/20).arrive(newRequest(lock.Exclusive, "")))
+			time.Sleep(faketree.RoundTrip)
+		}
+		time.Sleep(promptly)
+		require.Len(t, s.waiters(), len(queue))
+		for _, r := range []*replica{s.a, s.b} {
+			require.True(t, r.Busy(s.dir))
+			require.LessOrEqual(t, len(r.reads.Watched()), 2)
+			require.Less(t, len(r.reads.Requests(faketree.List)), 30)
+		}
+
+		s.Release(s.holder)
+		s.Release(queue[0].take())
+		for _, r := range queue[1:] {
+			r.leave()
+		}
+		time.Sleep(promptly)
+		require.False(t, s.Exists(string(s.dir)), "the containers are left")
+		requests := len(s.a.reads.Requests(faketree.Read))
+		time.Sleep(ages)
+		require.Len(t, s.a.reads.Requests(faketree.Read), requests, "a line is still at work")
+		for _, r := range []*replica{s.a, s.b} {
+			require.False(t, r.Busy(s.dir))
+			require.Empty(t, r.reads.Watched())
+			require.Empty(t, r.lines)
+			require.Zero(t, r.Sessions.all[0].pathBytes)
+		}
+	})
+}
+
+func TestWaitersSpillOverToSessionsThatCloseAgain(t *testing.T) {
+	run(t, func(t *testing.T, s *scene) {
+		const perSession = 4
+		var held []reservation
+		for i := range 3 * perSession {
+			r, err := s.a.Sessions.reserve(layout.MaxSessionBytes / perSession)
+			require.NoError(t, err)
+			require.Same(t, s.a.Sessions.all[i/perSession], r.session)
+			held = append(held, r)
+		}
+		first, second, third := held[0].session.Expiry(), held[perSession].session.Expiry(), held[2*perSession].session.Expiry()
+		for _, r := range held[:len(held)-1] {
+			s.a.Sessions.free(r)
+		}
+		<-second
+		select {
+		case <-first:
+			t.Error("the first session was closed")
+		case <-third:
+			t.Error("a session was closed while it had a waiter")
+		case <-time.After(ages):
+		}
+	})
+}
