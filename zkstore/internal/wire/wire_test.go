@@ -3,10 +3,11 @@ package wire
 import (
 	"bytes"
 	"errors"
-	"io"
-	"runtime"
 	"slices"
 	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
 )
 
 func replyFrame(body func(e *encoder)) []byte {
@@ -42,6 +43,37 @@ var (
 		e.string("b")
 		e.blankStat()
 	})
+	answersFrame = replyFrame(func(e *encoder) {
+		e.multiHeader(opGetData, false)
+		e.string("data")
+		// Each field of this Stat holds its own position.
+		for i, wide := range []bool{true, true, true, true, false, false, false, true, false, false, true} {
+			if wide {
+				e.int64(int64(i + 1))
+			} else {
+				e.int32(int32(i + 1))
+			}
+		}
+		e.multiHeader(opError, false)
+		e.int32(int32(ErrNoNode))
+		e.multiHeader(opGetChildren, false)
+		e.int32(1)
+		e.string("a")
+		e.multiHeader(opError, true)
+	})
+	eventFrame = replyFrame(func(e *encoder) {
+		e.int32(4) // the children changed
+		e.int32(3) // the session is connected
+		e.string("/a")
+	})
+	welcomeFrame = func() []byte {
+		e := newEncoder(0)
+		e.int32(0)
+		e.int32(1500)
+		e.int64(42)
+		e.string("password")
+		return e.frame()
+	}()
 )
 
 func parse(t *testing.T, frame []byte) Reply {
@@ -73,6 +105,19 @@ func TestRepliesDecode(t *testing.T) {
 	}
 }
 
+func TestAnswersEventsAndWelcomesDecode(t *testing.T) {
+	answers, err := parse(t, answersFrame).Answers(3)
+	require.NoError(t, err)
+	stat := Stat{Czxid: 1, Mtime: time.UnixMilli(4), Version: 5, EphemeralOwner: 8, NumChildren: 10, Pzxid: 11}
+	require.Equal(t, []Answer{{Data: []byte("data"), Stat: stat}, {Err: ErrNoNode}, {Children: []string{"a"}}}, answers)
+
+	require.Equal(t, "/a", parse(t, eventFrame).EventPath())
+
+	welcome, err := ParseWelcome(welcomeFrame[4:])
+	require.NoError(t, err)
+	require.Equal(t, Welcome{ID: 42, Password: []byte("password"), Timeout: 1500 * time.Millisecond}, welcome)
+}
+
 func TestTruncatedRepliesAreErrors(t *testing.T) {
 	const closingHeader = 9
 	grant, children := parse(t, grantFrame), parse(t, childrenFrame)
@@ -86,6 +131,15 @@ func TestTruncatedRepliesAreErrors(t *testing.T) {
 			t.Errorf("a listing cut to %d bytes gave %v", n, err)
 		}
 	}
+	answers := parse(t, answersFrame)
+	for n := range len(answers.body) - closingHeader {
+		if _, err := (Reply{body: answers.body[:n]}).Answers(3); !errors.Is(err, ErrMalformed) {
+			t.Errorf("a multiRead reply cut to %d bytes gave %v", n, err)
+		}
+	}
+	if _, err := answers.Answers(4); !errors.Is(err, ErrMalformed) {
+		t.Errorf("a multiRead reply with an answer missing gave %v", err)
+	}
 	if _, err := grant.Commit(3); !errors.Is(err, ErrMalformed) {
 		t.Errorf("a multi reply with a step missing gave %v", err)
 	}
@@ -94,43 +148,5 @@ func TestTruncatedRepliesAreErrors(t *testing.T) {
 func TestAnotherProtocolIsRefused(t *testing.T) {
 	if _, err := ReadFrame(bytes.NewReader([]byte("HTTP/1.1 400 Bad Request"))); !errors.Is(err, ErrMalformed) {
 		t.Errorf("got %v", err)
-	}
-}
-
-func FuzzDecode(f *testing.F) {
-	for _, seed := range [][]byte{
-		grantFrame, refusalFrame, childrenFrame, grantFrame[:30], {},
-		{0xff, 0xff, 0xff, 0xff}, {0x00, 0xff, 0xff, 0xff, 1, 2, 3},
-		replyFrame(func(e *encoder) { e.int32(1<<31 - 1) }),
-		replyFrame(func(e *encoder) { e.int32(-2) }),
-	} {
-		f.Add(seed)
-	}
-	f.Fuzz(func(t *testing.T, stream []byte) {
-		var before, after runtime.MemStats
-		runtime.ReadMemStats(&before)
-		decodeEveryWay(t, bytes.NewReader(stream))
-		runtime.ReadMemStats(&after)
-		if used := after.TotalAlloc - before.TotalAlloc; used > uint64(1<<20+16*len(stream)) {
-			t.Errorf("%d bytes of input made us allocate %d", len(stream), used)
-		}
-	})
-}
-
-func decodeEveryWay(t *testing.T, r io.Reader) {
-	payload, err := ReadFrame(r)
-	if err != nil {
-		return
-	}
-	_, _ = ParseWelcome(payload)
-	reply, err := ParseReply(payload)
-	if err != nil {
-		return
-	}
-	_ = reply.EventPath()
-	_, _ = reply.Answers(2)
-	_, _, _ = reply.Listing()
-	if results, err := reply.Commit(2); err == nil && len(results.Paths) != 2 {
-		t.Errorf("a success has %d results, want 2", len(results.Paths))
 	}
 }

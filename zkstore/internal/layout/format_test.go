@@ -1,0 +1,106 @@
+package layout
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"example.com/zklock/internal/lock"
+	"example.com/zklock/zkstore/internal/wire"
+)
+
+// Replicas of different releases share a tree, so nothing in this file may ever change.
+const (
+	keyHash = "fc13d34224eee31c7fa09989682f11e2"
+	nonce   = "0123456789abcdef"
+
+	format1Holder = "h-x-" + keyHash + "-" + nonce + "-0000000012"
+	format1Waiter = "w-s-0-" + nonce + "-0000000013"
+	format1Record = `{"owner":"o","metadata":{"a":"b"},"principal":"p","ttl_ms":1500,"at_ms":7,"password":"AQ=="}`
+
+	firstHolder   = "l-x-" + keyHash + "-" + nonce + "-1500-0-0-0000000012"
+	renewedHolder = "l-x-" + keyHash + "-" + nonce + "-1500-4294967301-1-12"
+	waiter        = "p-s-0-" + nonce + "-0000000003"
+	format2Record = `{"owner":"o","metadata":{"a":"b"},"principal":"p","at_ms":7}`
+)
+
+var (
+	testDir = NewTree("/zklock").Dir("account-42")
+	keyed   = lock.Place{Mode: lock.Exclusive, Key: keyHash}
+	claim   = lock.Claim{Mode: lock.Exclusive, TTL: 1500 * time.Millisecond, Owner: "o", Metadata: map[string]string{"a": "b"}, Principal: "p"}
+)
+
+func parsed(t *testing.T, name string) Node {
+	t.Helper()
+	n, ok := ParseNode(name)
+	require.True(t, ok, "%q is not understood", name)
+	return n
+}
+
+func wantHolder(t *testing.T, name, record string, stat wire.Stat, want lock.Holder) Holding {
+	t.Helper()
+	h, err := DecodeHolding(testDir, parsed(t, name), []byte(record), stat)
+	require.NoError(t, err)
+	require.Equal(t, want, h.Holder)
+	return h
+}
+
+func TestPathsAndKeysOfBothFormats(t *testing.T) {
+	require.EqualValues(t, "/zklock/locks/be/account-42", testDir)
+	require.EqualValues(t, "/zklock/locks/1b/a%2F%C3%A9", NewTree("/zklock").Dir("a/é"))
+	require.Equal(t, keyed, PlaceOf(lock.Request{Key: "k", Claim: claim}))
+	require.Empty(t, PlaceOf(lock.Request{Claim: claim}).Key)
+}
+
+func TestStorageFormatOne(t *testing.T) {
+	require.Equal(t, Node{Name: format1Holder, Kind: Format1Holder, Place: keyed, Nonce: nonce, Order: 12}, parsed(t, format1Holder))
+	require.Equal(t, Node{Name: format1Waiter, Kind: Format1Waiter, Place: lock.Place{Mode: lock.Shared}, Nonce: nonce, Order: 13},
+		parsed(t, format1Waiter))
+	require.Equal(t, "/zklock/locks/be/account-42/"+format1Waiter, testDir.PathOf(parsed(t, format1Waiter)))
+
+	granted, renewed := time.UnixMilli(7), time.UnixMilli(900)
+	h := wantHolder(t, format1Holder, format1Record, wire.Stat{Czxid: 5, Mtime: renewed},
+		lock.Holder{Token: 5, Claim: claim, AcquiredAt: granted, RenewedAt: granted})
+	require.Equal(t, []byte{1}, h.Record.Password)
+	require.JSONEq(t, format1Record, string(h.Record.Encode()))
+	wantHolder(t, format1Holder, format1Record, wire.Stat{Czxid: 5, Mtime: renewed, Version: 1},
+		lock.Holder{Token: 5, Claim: claim, AcquiredAt: granted, RenewedAt: renewed})
+
+	listing := ParseListing(testDir, []string{format1Holder, format1Waiter}, nil)
+	listing.DirZxid = 1<<32 | 5
+	require.Equal(t, "1z141z9", listing.Version())
+}
+
+func TestStorageFormatTwo(t *testing.T) {
+	const token = 1<<32 | 5
+	first := parsed(t, firstHolder)
+	require.Equal(t, Node{Name: firstHolder, Kind: Holder, Place: keyed, Nonce: nonce, Order: 12, TTL: claim.TTL}, first)
+	require.Equal(t, parsed(t, renewedHolder), first.Renewed(token))
+	require.Equal(t, "l-x-"+keyHash+"-"+nonce+"-1500-4294967301-2-12", first.Renewed(token).Renewed(token).Name)
+	require.Regexp(t, "^l-x-"+keyHash+"-[0-9a-f]{16}-1500-0-0-$", NewNode(Holder, keyed, claim.TTL).Name)
+	require.Regexp(t, "^p-s-0-[0-9a-f]{16}-$", NewNode(Waiter, lock.Place{Mode: lock.Shared}, 0).Name)
+	require.Equal(t, "/zklock/locks/be/account-42/"+firstHolder, testDir.PathOf(first))
+	require.Equal(t, "/zklock/locks/be/account-42/q/"+waiter, testDir.PathOf(parsed(t, waiter)))
+
+	granted, renewed := time.UnixMilli(7), time.UnixMilli(900)
+	h := wantHolder(t, firstHolder, format2Record, wire.Stat{Czxid: token, Mtime: renewed},
+		lock.Holder{Token: token, Claim: claim, AcquiredAt: granted, RenewedAt: granted})
+	require.Equal(t, format2Record, string(h.Record.Encode()))
+	wantHolder(t, renewedHolder, format2Record, wire.Stat{Czxid: token + 99, Mtime: renewed},
+		lock.Holder{Token: token, Claim: claim, AcquiredAt: granted, RenewedAt: renewed})
+
+	listing := ParseListing(testDir, []string{firstHolder, "q"}, []string{waiter})
+	listing.QueueZxid = token
+	require.Equal(t, "nvnj4jc5xkhq", listing.Version())
+}
+
+func TestARecordFromANewerReleaseSaysWhetherItMayBeUsed(t *testing.T) {
+	h, err := DecodeHolding(testDir, parsed(t, firstHolder), []byte(`{"at_ms":7,"colour":"red"}`), wire.Stat{})
+	require.NoError(t, err)
+	require.NoError(t, h.CheckUnderstood())
+
+	h, err = DecodeHolding(testDir, parsed(t, firstHolder), []byte(`{"at_ms":7,"needs":["groups"]}`), wire.Stat{})
+	require.NoError(t, err)
+	require.ErrorContains(t, h.CheckUnderstood(), `"groups"`)
+}
