@@ -19,14 +19,16 @@ import (
 
 var (
 	seed      = flag.Uint64("seed", 0, "seed of the schedule and the workload; 0 picks one")
-	duration  = flag.Duration("duration", 0, "length of each run; 0 is 100s on 3 servers and 60s on 5")
-	servers   = flag.Int("servers", 0, "3 or 5; 0 runs one and then the other")
+	duration  = flag.Duration("duration", 0, "length of each run; 0 is 100s on 3 servers, 60s on 5, and 40s if mixed")
+	servers   = flag.Int("servers", 0, "3 or 5; 0 runs one, then the other, and then a mixed fleet")
+	mixed     = flag.Bool("mixed", false, "run only a fleet that mixes the released binary with this build")
+	callers   = flag.Int("callers", 40, "clients that never pause")
 	minOps    = flag.Int("min-ops", 0, "fewest definite answers in each run; 0 is 20 for each second")
 	minFaults = flag.Int("min-faults", 0, "fewest faults in each run; 0 is one for each 10 seconds")
 	keep      = flag.Bool("keep", false, "save the history of a run that passes, too")
 )
 
-func newBackend(t testing.TB) harness.Backend {
+func newBackend(t testing.TB) *harness.Local {
 	t.Helper()
 	// Left alone, the leader looks for empty containers once a minute.
 	t.Setenv("JAVA_TOOL_OPTIONS", os.Getenv("JAVA_TOOL_OPTIONS")+" -Dznode.container.checkIntervalMs=1000")
@@ -36,21 +38,43 @@ func newBackend(t testing.TB) harness.Backend {
 	return backend
 }
 
+// runs lists the runs that the flags ask for.
+func runs() []Config {
+	three, five := Config{Servers: 3, Duration: 100 * time.Second}, Config{Servers: 5, Duration: 60 * time.Second}
+	both := Config{Servers: cmp.Or(*servers, 3), Mixed: true, Duration: 40 * time.Second}
+	switch {
+	case *mixed:
+		return []Config{both}
+	case *servers == 3:
+		return []Config{three}
+	case *servers == 5:
+		return []Config{five}
+	}
+	return []Config{three, five, both}
+}
+
 func TestFaults(t *testing.T) {
 	require.Contains(t, []int{0, 3, 5}, *servers, "-servers must be 3 or 5")
 	require.GreaterOrEqual(t, *duration, time.Duration(0), "-duration must not be negative")
+	require.True(t, *callers >= 10 && *callers <= 2000, "-callers must be from 10 to 2000")
 	backend := newBackend(t)
-	for _, cfg := range []Config{{Servers: 3, Duration: 100 * time.Second}, {Servers: 5, Duration: 60 * time.Second}} {
-		if *servers != 0 && *servers != cfg.Servers {
-			continue
-		}
+	for _, cfg := range runs() {
+		cfg.Callers = *callers
 		cfg.Seed = cmp.Or(*seed, 1+rand.Uint64N(1e9))
 		cfg.Duration = cmp.Or(*duration, cfg.Duration)
 		cfg.MinAnswers = cmp.Or(*minOps, 20*int(cfg.Duration.Seconds()))
 		cfg.MinFaults = cmp.Or(*minFaults, int(cfg.Duration.Seconds())/10)
 		cfg.EveryKind = cfg.Duration >= 100*time.Second
 		cfg.Progress = os.Stdout
-		t.Run(fmt.Sprint(cfg.Servers, "servers"), func(t *testing.T) {
+		name := fmt.Sprint(cfg.Servers, "servers")
+		if cfg.Mixed {
+			name += "-mixed"
+		}
+		t.Run(name, func(t *testing.T) {
+			if cfg.Mixed {
+				_, err := backend.Released() // a build can take longer than a start may
+				require.NoError(t, err)
+			}
 			fmt.Printf("Seed %d on %d servers for %v\n", cfg.Seed, cfg.Servers, cfg.Duration)
 			result, err := Run(t.Context(), backend, cfg)
 			require.NoError(t, err)

@@ -2,16 +2,17 @@ package faults
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"math/rand/v2"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"github.com/go-json-experiment/json"
 
 	"example.com/zklock/tests/checker"
 	"example.com/zklock/tests/harness"
@@ -20,8 +21,7 @@ import (
 const (
 	// validateOneIn is the share of answers checked against openapi.yaml, which
 	// costs more than the call itself.
-	validateOneIn  = 100
-	maxAnswerBytes = 1 << 20
+	validateOneIn = 100
 	// shunFor is how long most clients avoid a replica that gave no answer.
 	shunFor = 300 * time.Millisecond
 )
@@ -30,16 +30,22 @@ const (
 type gateway struct {
 	index   int
 	replica *harness.Replica
+	format1 bool // it runs the release that wrote storage format 1
 	log     *recorder
-	http    *http.Transport
+	http    *transport
 
 	inFlight     atomic.Int64
 	shunnedUntil atomic.Int64 // on the recorder's clock
 	lossy        atomic.Bool  // half of the answers never reach their caller
 }
 
-func newGateway(index int, replica *harness.Replica, log *recorder) *gateway {
-	return &gateway{index: index, replica: replica, log: log, http: &http.Transport{MaxIdleConnsPerHost: 128, DisableCompression: true}}
+func newGateway(index int, replica *harness.Replica, format1 bool, log *recorder) *gateway {
+	return &gateway{index: index, replica: replica, format1: format1, log: log, http: &transport{addr: replica.Addr()}}
+}
+
+// ofFormat returns the gateways to replicas of format 1, or to the others.
+func ofFormat(gateways []*gateway, format1 bool) []*gateway {
+	return slices.DeleteFunc(slices.Clone(gateways), func(g *gateway) bool { return g.format1 != format1 })
 }
 
 // load is what a client looks at to choose between two replicas.
@@ -52,14 +58,13 @@ func (g *gateway) load() int64 {
 
 // call sends op, hangs up after timeout, and returns op with its outcome.
 func (g *gateway) call(op checker.Op, timeout time.Duration) checker.Op {
-	ctx, cancel := context.WithTimeout(context.Background(), timeout)
-	defer cancel()
+	deadline := time.Now().Add(timeout)
 	g.inFlight.Add(1)
 	defer g.inFlight.Add(-1)
 
 	request := requestFor(op)
-	op.Replica, op.Sent = g.index, g.log.now()
-	status, body, err := g.send(ctx, request)
+	op.Replica, op.Format1, op.Sent = g.index, g.format1, g.log.now()
+	status, body, err := g.send(request, deadline)
 	op.Done = g.log.now()
 
 	if _, broken := errors.AsType[*harness.ContractError](err); broken {
@@ -67,7 +72,7 @@ func (g *gateway) call(op checker.Op, timeout time.Duration) checker.Op {
 	}
 	switch {
 	case err != nil:
-		if ctx.Err() == nil || timeout > op.Wait+shunFor {
+		if time.Now().Before(deadline) || timeout > op.Wait+shunFor {
 			g.shunnedUntil.Store(int64(op.Done + shunFor))
 		}
 		if failed, ok := errors.AsType[*net.OpError](err); ok && failed.Op == "dial" {
@@ -82,26 +87,14 @@ func (g *gateway) call(op checker.Op, timeout time.Duration) checker.Op {
 	return op
 }
 
-func (g *gateway) send(ctx context.Context, r harness.Request) (status int, body []byte, err error) {
-	if rand.IntN(validateOneIn) == 0 {
-		answer, err := g.replica.Do(ctx, r)
-		return answer.Status, answer.Body, err
+func (g *gateway) send(r harness.Request, deadline time.Time) (status int, body []byte, err error) {
+	if rand.IntN(validateOneIn) != 0 {
+		return g.http.send(r, deadline)
 	}
-	request, err := http.NewRequestWithContext(ctx, r.Method, "http://"+g.replica.Addr()+r.Target, strings.NewReader(r.Body))
-	if err != nil {
-		return 0, nil, err
-	}
-	if r.Header != nil {
-		request.Header = r.Header
-	}
-	request.GetBody = nil // or net/http may silently repeat a PUT that has a key
-	response, err := g.http.RoundTrip(request)
-	if err != nil {
-		return 0, nil, err
-	}
-	defer response.Body.Close()
-	body, err = io.ReadAll(io.LimitReader(response.Body, maxAnswerBytes))
-	return response.StatusCode, body, err
+	ctx, cancel := context.WithDeadline(context.Background(), deadline)
+	defer cancel()
+	answer, err := g.replica.Do(ctx, r)
+	return answer.Status, answer.Body, err
 }
 
 // keylessPrefix begins the owner of an acquisition that sends no key.
@@ -122,7 +115,12 @@ func requestFor(op checker.Op) harness.Request {
 		return harness.Renew(op.Name, op.Token)
 	case checker.Release:
 		return harness.Release(op.Name, op.Token)
+	case checker.List:
+		return harness.List(op.Name, op.Page.Limit, op.Page.Cursor)
 	default:
+		if op.After != "" {
+			return harness.Watch(op.Name, op.After, op.Wait)
+		}
 		return harness.Inspect(op.Name)
 	}
 }
@@ -142,20 +140,35 @@ func decode(op *checker.Op, body []byte) error {
 		State    string           `json:"state"`
 		Holders  []checker.Holder `json:"holders"`
 		Waiters  []checker.Waiter `json:"waiters"`
+		Version  string           `json:"version"`
+		Next     string           `json:"next_cursor"`
+		Locks    []struct {
+			Name    string           `json:"name"`
+			State   string           `json:"state"`
+			Holders []checker.Holder `json:"holders"`
+			Waiters []checker.Waiter `json:"waiters"`
+		} `json:"locks"`
 	}
 	if err := json.Unmarshal(body, &answer); err != nil {
 		return fmt.Errorf("%v: unreadable answer %q: %w", op, body, err)
 	}
 	op.Held, op.Holders, op.Waiters = answer.State == "held", answer.Holders, answer.Waiters
-	op.Waited, op.Replayed = seconds(answer.Waited), answer.Replayed
+	op.Waited, op.Replayed, op.Version = seconds(answer.Waited), answer.Replayed, answer.Version
 	asked := true
 	switch {
 	case op.Status != http.StatusOK:
 	case op.Kind == checker.Acquire:
 		op.Token = answer.Token
-		asked = answer.Owner == op.Owner && (answer.Mode == "shared") == op.Shared && seconds(answer.TTL) == op.TTL
+		// A TTL is rounded up to a millisecond, and as a float it may be a hair above one.
+		extra := seconds(answer.TTL) - op.TTL
+		asked = answer.Owner == op.Owner && (answer.Mode == "shared") == op.Shared && extra >= 0 && extra <= time.Millisecond
 	case op.Kind == checker.Renew:
 		asked = answer.Token == op.Token
+	case op.Kind == checker.List:
+		op.Page = &checker.Page{Limit: op.Page.Limit, Cursor: op.Page.Cursor, Next: answer.Next}
+		for _, l := range answer.Locks {
+			op.Page.Entries = append(op.Page.Entries, checker.Entry{Name: l.Name, Held: l.State == "held", Holders: l.Holders, Waiters: l.Waiters})
+		}
 	}
 	if !asked {
 		return fmt.Errorf("%v: this is not the lease that was asked for: %s", op, body)

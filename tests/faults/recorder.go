@@ -19,11 +19,16 @@ type recorder struct {
 	answers int
 	faults  map[string]int // by kind
 	mishaps map[string]int // of clients, by kind
+	trapped map[string]int // writes, by kind
 	errs    []error
 }
 
-func newRecorder() *recorder {
-	return &recorder{start: time.Now(), faults: map[string]int{}, mishaps: map[string]int{}}
+// newRecorder has room for so many lines. Growing a long history stalls every client.
+func newRecorder(room int) *recorder {
+	return &recorder{
+		start: time.Now(), history: make([]checker.Op, 0, room),
+		faults: map[string]int{}, mishaps: map[string]int{}, trapped: map[string]int{},
+	}
 }
 
 func (r *recorder) now() time.Duration { return time.Since(r.start) }
@@ -37,8 +42,9 @@ func (r *recorder) add(op checker.Op) {
 	}
 }
 
-func (r *recorder) fault(kind, target string, began time.Duration) {
-	r.add(checker.Op{Kind: checker.Fault, Name: kind + " " + target, Sent: began, Done: r.now()})
+func (r *recorder) fault(kind string, line checker.Op) {
+	line.Kind, line.Name, line.Done = checker.Fault, kind+" "+line.Name, r.now()
+	r.add(line)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.faults[kind]++
@@ -48,6 +54,12 @@ func (r *recorder) mishap(kind string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.mishaps[kind]++
+}
+
+func (r *recorder) trap(kind string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.trapped[kind]++
 }
 
 // fail notes an error, unless it is nil.

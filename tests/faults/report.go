@@ -21,20 +21,6 @@ const (
 
 // Summary describes the run for a person.
 func (r *Result) Summary() string {
-	outcomes, calls := map[string]int{}, 0
-	for _, op := range r.History {
-		if op.Kind == checker.Fault || op.Kind == checker.Leftover {
-			continue
-		}
-		outcome := fmt.Sprint(op.Status)
-		if op.Status == 0 {
-			outcome = "unanswered"
-		} else if op.Replayed {
-			outcome += " replayed"
-		}
-		outcomes[fmt.Sprint(op.Kind, " ", outcome)]++
-		calls++
-	}
 	var s strings.Builder
 	table := func(title string, counts map[string]int) {
 		fmt.Fprintln(&s, title)
@@ -42,15 +28,39 @@ func (r *Result) Summary() string {
 			fmt.Fprintf(&s, "  %-22s %8d\n", key, counts[key])
 		}
 	}
-	e := r.Report.Evidence
-	fmt.Fprintf(&s, "Seed %d, %d servers, %v\n", r.Seed, r.Servers, r.Elapsed.Round(time.Second))
-	table(fmt.Sprintf("%d operations, %d with a definite answer (%.0f a second)", calls, e.Answers, float64(e.Answers)/r.Elapsed.Seconds()), outcomes)
-	table(fmt.Sprintf("%d faults", e.Faults), r.Faults)
+	e, m := r.Report.Evidence, r.measures
+	line := func(format string, args ...any) { fmt.Fprintf(&s, format+"\n", args...) }
+	line("Seed %d, %d servers, mixed %t, %d callers, %v", r.Seed, r.Servers, r.Mixed, r.Callers, r.Elapsed.Round(time.Second))
+	table(fmt.Sprintf("%d calls (%.0f a second)", m.calls, float64(m.calls)/r.Elapsed.Seconds()), m.outcomes)
+	table(fmt.Sprintf("%d faults (%.1f a minute)", e.Faults, float64(e.Faults)/r.Elapsed.Minutes()), r.Faults)
+	table("Writes that the wiretap caught", r.Trapped)
 	table("Clients' mishaps", r.Mishaps)
-	table(fmt.Sprintf("Checked in %v", r.Checking.Round(time.Millisecond)), map[string]int{
+	table(fmt.Sprintf("Settled in %v, checked in %v", r.Settling.Round(time.Millisecond), r.Checking.Round(time.Millisecond)), map[string]int{
 		"names": e.Names, "unanswered grants": e.UnansweredGrants, "excused 409s": e.ExcusedRefusals,
-		"pairs in proven order": e.OrderedPairs, "violations": len(r.Report.Violations),
+		"pairs in proven order": e.OrderedPairs, "required list entries": e.RequiredEntries,
 	})
+	line("Batching: %.2f ZooKeeper writes of any kind for each of %d successful write calls; %.2f grants in a write that has any",
+		ratio(m.zkWrites, m.writeCalls), m.writeCalls, ratio(m.grants, m.grantingWrites))
+	line("Availability: %d calls (%.2f%%) had a definite answer; %d of %d seconds (%.1f%%) had a grant",
+		m.definite, 100*ratio(m.definite, m.calls), m.secondsWithGrant, m.seconds, 100*ratio(m.secondsWithGrant, m.seconds))
+	if r.Mixed {
+		line("  Format 1: %d calls, %.2f%% definite, %d grants", m.format1Calls, 100*ratio(m.format1Definite, m.format1Calls), m.format1Grants)
+		line("  Format 2: %d calls, %.2f%% definite, %d grants",
+			m.calls-m.format1Calls, 100*ratio(m.definite-m.format1Definite, m.calls-m.format1Calls), m.grants-m.format1Grants)
+	}
+	line("From the leader's death to the next grant")
+	for _, kind := range []string{"kill-leader", "kill-all-servers"} {
+		times := recoveries(r.History, kind)
+		for i := range times {
+			times[i] = times[i].Round(time.Millisecond)
+		}
+		line("  %s: %s; each: %v", kind, spread(times), times)
+	}
+	line("Silent holders: %d, of which %d were judged. Their lateness:", e.SilentHolders, len(e.Expiries))
+	line("  the replica was serving: %s", r.lateness(func(x checker.Expiry) bool { return !x.Outage }))
+	line("  from the end of an outage: %s", r.lateness(func(x checker.Expiry) bool { return x.Outage }))
+	line("  those of both that met an election: %s", r.lateness(func(x checker.Expiry) bool { return x.Election }))
+	line("Violations: %d", len(r.Report.Violations))
 	for _, v := range r.Report.Violations[:min(len(r.Report.Violations), shownViolations)] {
 		fmt.Fprintln(&s, v)
 	}
@@ -58,6 +68,16 @@ func (r *Result) Summary() string {
 		fmt.Fprintln(&s, r.Err)
 	}
 	return s.String()
+}
+
+func (r *Result) lateness(wanted func(checker.Expiry) bool) string {
+	var times []time.Duration
+	for _, x := range r.Report.Expiries {
+		if wanted(x) {
+			times = append(times, x.Late)
+		}
+	}
+	return spread(times)
 }
 
 // Save writes the run into a new directory below parent, and returns its path.
@@ -69,8 +89,8 @@ func (r *Result) Save(parent string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	again := fmt.Sprintf("make faults FAULTS_FLAGS='-seed %d -servers %d -duration %v -min-ops %d -min-faults %d'\n",
-		r.Seed, r.Servers, r.Duration, r.MinAnswers, r.MinFaults)
+	again := fmt.Sprintf("make faults FAULTS_FLAGS='-seed %d -servers %d -mixed=%t -callers %d -duration %v -min-ops %d -min-faults %d'\n",
+		r.Seed, r.Servers, r.Mixed, r.Callers, r.Duration, r.MinAnswers, r.MinFaults)
 	err = errors.Join(
 		os.WriteFile(filepath.Join(dir, "summary.txt"), []byte(again+r.Summary()), 0o644),
 		writeFile(filepath.Join(dir, "history.jsonl"), func(w io.Writer) error { return checker.Write(w, r.History) }),

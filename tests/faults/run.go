@@ -15,11 +15,16 @@ import (
 	"example.com/zklock/tests/harness"
 )
 
+// maxAnswers ends a run early. That bounds its memory, which holds the whole history.
+const maxAnswers = 4_000_000
+
 // Config describes a run. It goes on past Duration, for at most as long again,
 // while a minimum is unmet.
 type Config struct {
 	Seed       uint64
 	Servers    int
+	Mixed      bool // two of four replicas run the release that wrote storage format 1
+	Callers    int  // clients that never pause, beside some fifty that do
 	Duration   time.Duration
 	MinAnswers int  // calls answered 200, 204, 409 or 410
 	MinFaults  int  // not counting the clients' own mishaps
@@ -34,12 +39,16 @@ type Result struct {
 	Report   checker.Report
 	Faults   map[string]int // by kind
 	Mishaps  map[string]int // of clients, by kind
+	Trapped  map[string]int // writes that the wiretap caught, by kind
 	Logs     []string       // of the replicas
 	Elapsed  time.Duration  // of the workload
+	Settling time.Duration
 	Checking time.Duration
 	// Err is trouble that the history does not show, such as a replica's panic,
 	// an answer that breaks openapi.yaml, or a server that never came back.
 	Err error
+
+	measures measures
 }
 
 // Failed reports whether anything at all went wrong.
@@ -47,19 +56,25 @@ func (r *Result) Failed() bool { return r.Err != nil || len(r.Report.Violations)
 
 // Run plays one schedule and checks its history. An error means that it could not begin.
 func Run(ctx context.Context, backend harness.Backend, cfg Config) (*Result, error) {
-	r, err := startRig(ctx, backend, harness.EnsembleSpec{Servers: cfg.Servers, Partitionable: true})
+	fleet := newFleet
+	if cfg.Mixed {
+		fleet = mixedFleet
+	}
+	r, err := startRig(ctx, backend, harness.EnsembleSpec{Servers: cfg.Servers, Partitionable: true}, fleet)
 	if err != nil {
 		return nil, err
 	}
-	log := newRecorder()
+	log := newRecorder(min(2*cfg.MinAnswers, maxAnswers))
 	var gateways []*gateway
 	for i, replica := range r.replicas {
-		gateways = append(gateways, newGateway(i, replica, log))
+		gateways = append(gateways, newGateway(i, replica, fleet[i], log))
+		defer gateways[i].http.closeIdle()
 	}
 	result := &Result{Config: cfg}
-	play(ctx, cfg, []lane{serverLane(r.ensemble), replicaLane(r.tap, gateways)}, gateways, log)
+	play(ctx, cfg, []lane{serverLane(r.ensemble, log), replicaLane(r.tap, gateways, log)}, gateways, log)
 	result.Elapsed = log.now()
-	log.fail(settle(ctx, r, gateways, log))
+	log.fail(settle(ctx, r, ofFormat(gateways, false), log))
+	result.Settling = log.now() - result.Elapsed
 	log.fail(r.close())
 	for _, replica := range r.replicas {
 		text, err := replica.Log()
@@ -69,8 +84,13 @@ func Run(ctx context.Context, backend harness.Backend, cfg Config) (*Result, err
 
 	began := time.Now()
 	// One grant in fifty answers tells a working service from one that only refuses.
-	result.Report = checker.Check(log.history, checker.Options{MinAnswers: cfg.MinAnswers, MinGrants: max(cfg.MinAnswers/50, 1), MinFaults: cfg.MinFaults})
-	result.Checking = time.Since(began)
+	result.Report = checker.Check(log.history, checker.Options{
+		MinAnswers: cfg.MinAnswers, MinGrants: max(cfg.MinAnswers/50, 1), MinFaults: cfg.MinFaults, MinExpiries: int(cfg.Duration / (100 * time.Second)),
+	})
+	result.Checking, result.Trapped, result.measures = time.Since(began), log.trapped, measure(log.history, result.Elapsed)
+	if m := result.measures; cfg.Mixed && (m.format1Grants == 0 || m.format1Grants == m.grants) {
+		log.fail(fmt.Errorf("both releases must make grants, and the older made %d of %d", m.format1Grants, m.grants))
+	}
 	result.History, result.Faults, result.Mishaps, result.Err = log.history, log.faults, log.mishaps, log.err()
 	return result, nil
 }
@@ -99,7 +119,7 @@ func play(ctx context.Context, cfg Config, lanes []lane, gateways []*gateway, lo
 		if tick%30 == 0 {
 			fmt.Fprintf(cfg.Progress, "%4.0f s: %d answers, %d faults\n", log.now().Seconds(), answers, faults)
 		}
-		if log.now() >= cfg.Duration && answers >= cfg.MinAnswers && faults >= cfg.MinFaults && kinds >= wantKinds {
+		if answers >= maxAnswers || log.now() >= cfg.Duration && answers >= cfg.MinAnswers && faults >= cfg.MinFaults && kinds >= wantKinds {
 			stopFaults()
 		}
 	}
@@ -119,7 +139,7 @@ func settle(ctx context.Context, r *rig, gateways []*gateway, log *recorder) err
 	}
 	sweep(ctx, gateways, log)
 
-	// ZooKeeper reaps the empty containers of expired holders once a minute.
+	// Left alone, ZooKeeper reaps the containers that no replica cleared once a minute.
 	reaping, cancel := context.WithTimeout(ctx, 2*time.Minute+harness.Patience)
 	defer cancel()
 	tree, err := harness.OpenTree(reaping, harness.Addrs(r.ensemble))
@@ -146,14 +166,14 @@ func sweep(ctx context.Context, gateways []*gateway, log *recorder) {
 	var names []string
 	seen := map[string]bool{}
 	for _, op := range slices.Backward(log.history) {
-		if op.Kind != checker.Fault && !seen[op.Name] {
+		if op.Kind != checker.Fault && op.Kind != checker.List && !seen[op.Name] {
 			seen[op.Name], names = true, append(names, op.Name)
 		}
 	}
 	ctx, cancel := context.WithTimeout(ctx, harness.Patience)
 	defer cancel()
 	var sweeping errgroup.Group
-	sweeping.SetLimit(32)
+	sweeping.SetLimit(256)
 	for i, name := range names {
 		sweeping.Go(func() error {
 			for {

@@ -6,14 +6,17 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"example.com/zklock/tests/checker"
 	"example.com/zklock/tests/harness"
 )
 
 // fault breaks something for a while, and returns once it has recovered. It
 // draws only from its own random, so that timing cannot shift the schedule.
+//
+// The line that it returns has its target as the Name. It may leave Sent out.
 type fault struct {
 	kind   string
-	inject func(ctx context.Context, random *rand.Rand, lasts time.Duration) (target string, err error)
+	inject func(ctx context.Context, random *rand.Rand, lasts time.Duration) (line checker.Op, err error)
 }
 
 // lane is a series of faults, one at a time. Lanes overlap each other.
@@ -54,11 +57,12 @@ func (l lane) run(ctx context.Context, random *rand.Rand, log *recorder) error {
 			}
 			f, began := l.faults[t.fault], log.now()
 			healing, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*harness.Patience)
-			target, err := f.inject(healing, rand.New(rand.NewPCG(t.seed, 0)), t.lasts)
+			line, err := f.inject(healing, rand.New(rand.NewPCG(t.seed, 0)), t.lasts)
 			cancel()
-			log.fault(f.kind, target, began)
+			line.Sent = max(line.Sent, began)
+			log.fault(f.kind, line)
 			if err != nil {
-				return fmt.Errorf("%s %s, begun at %v: %w", f.kind, target, began, err)
+				return fmt.Errorf("%s %s, begun at %v: %w", f.kind, line.Name, began, err)
 			}
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"example.com/zklock/tests/checker"
 	"example.com/zklock/tests/harness"
 )
 
@@ -16,7 +17,7 @@ type harm struct{ do, undo func(server int) error }
 
 // serverLane has the faults of the ensemble. Unless a fault is about losing
 // the quorum, it takes the largest minority: one of three, or two of five.
-func serverLane(e harness.Ensemble) lane {
+func serverLane(e harness.Ensemble, log *recorder) lane {
 	servers := e.Servers()
 	heal := func(int) error { return e.Heal() }
 	var (
@@ -31,13 +32,14 @@ func serverLane(e harness.Ensemble) lane {
 	followers := func(n int) victims { return func(_ int, f []int) []int { return f[:n] } }
 	leaderAnd := func(n int) victims { return func(l int, f []int) []int { return append([]int{l}, f[:n]...) } }
 
-	define := func(kind string, h harm, choose victims) fault {
-		return fault{kind, func(ctx context.Context, random *rand.Rand, lasts time.Duration) (string, error) {
+	define := func(kind string, effect checker.Effect, h harm, choose victims) fault {
+		return fault{kind, func(ctx context.Context, random *rand.Rand, lasts time.Duration) (checker.Op, error) {
 			leader, err := e.Leader(ctx)
 			if err != nil {
-				return "", err
+				return checker.Op{}, err
 			}
 			chosen := choose(leader, slices.DeleteFunc(random.Perm(len(servers)), func(i int) bool { return i == leader }))
+			line := checker.Op{Name: fmt.Sprintf("servers %v, leader %d", chosen, leader), Sent: log.now(), Effect: effect}
 			for _, i := range chosen {
 				err = errors.Join(err, h.do(i))
 			}
@@ -45,18 +47,18 @@ func serverLane(e harness.Ensemble) lane {
 			for _, i := range chosen {
 				err = errors.Join(err, h.undo(i))
 			}
-			return fmt.Sprintf("servers %v, leader %d", chosen, leader), errors.Join(err, e.WaitReady(ctx))
+			return line, errors.Join(err, e.WaitReady(ctx))
 		}}
 	}
-	return lane{rest: 8 * time.Second, faults: []fault{
-		define("kill-follower", kill, followers(minority)),
-		define("freeze-follower", freeze, followers(minority)),
-		define("isolate-follower", isolate, followers(minority)),
-		define("lag-follower", lag, followers(minority)),
-		define("kill-leader", kill, leaderAnd(minority-1)),
-		define("freeze-leader", freeze, leaderAnd(minority-1)),
-		define("isolate-leader", isolate, leaderAnd(minority-1)),
-		define("lose-quorum", kill, followers(minority+1)),
-		define("kill-all-servers", kill, leaderAnd(len(servers)-1)),
+	return lane{rest: 6 * time.Second, faults: []fault{
+		define("kill-follower", "", kill, followers(minority)),
+		define("freeze-follower", "", freeze, followers(minority)),
+		define("isolate-follower", "", isolate, followers(minority)),
+		define("lag-follower", "", lag, followers(minority)),
+		define("kill-leader", checker.Election, kill, leaderAnd(minority-1)),
+		define("freeze-leader", "", freeze, leaderAnd(minority-1)),
+		define("isolate-leader", "", isolate, leaderAnd(minority-1)),
+		define("lose-quorum", checker.Election, kill, followers(minority+1)),
+		define("kill-all-servers", checker.Election, kill, leaderAnd(len(servers)-1)),
 	}}
 }

@@ -11,91 +11,25 @@ import (
 	"example.com/zklock/tests/checker"
 )
 
-// A name is given up after so many calls or so long. That keeps Porcupine's
-// search small, and an unknown outcome from excusing 409s for ever.
-const (
-	callsPerName = 300
-	nameLife     = 5 * time.Second
-)
-
-// temper is how a crowd's clients behave. Chances are in per cent.
-type temper struct {
-	label           string
-	crowds, clients int
-	think           time.Duration // the longest pause between two actions
-	look, stale     int           // chances to inspect, or use an old token, and not acquire
-	wait, shared    int           // chances for an acquisition
-	maxWait         time.Duration
-	sleeper         int // chance that a holder freezes, vanishes or holds for long
-}
-
-// tempers has only as many clients as the wanted answers a second call for:
-// on a slow machine, more would starve the servers that are trying to restart.
-func tempers(rate float64) []temper {
-	brisk := min(max(int(rate/50), 3), 20)
-	return []temper{
-		// Leases run out here, and race with faults.
-		{label: "sleepy", crowds: 4, clients: 4, think: 200 * time.Millisecond, look: 35, stale: 10, wait: 50, shared: 30, maxWait: 3 * time.Second, sleeper: 35},
-		// Queues form here, and are looked at often enough to prove their order.
-		{label: "queue", crowds: 1, clients: 8, think: 5 * time.Millisecond, look: 50, stale: 5, wait: 85, shared: 40, maxWait: 500 * time.Millisecond},
-		// Nobody sleeps here, so these crowds supply the volume.
-		{label: "brisk", crowds: brisk, clients: 5, look: 64, stale: 30, wait: 20, shared: 25, maxWait: 100 * time.Millisecond},
-	}
-}
-
-// crowd is a few clients that fight over one name at a time.
-type crowd struct {
-	temper
-	prefix string
-
-	mu     sync.Mutex
-	name   string
-	serial int
-	calls  int
-	since  time.Time
-	tokens []int64 // granted on this name, after the last of the name before
-}
-
-func (c *crowd) currentName() string {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.calls++; c.calls > callsPerName || time.Since(c.since) > nameLife {
-		c.serial++
-		c.name, c.calls, c.since = fmt.Sprintf("%s/%d", c.prefix, c.serial), 0, time.Now()
-		c.tokens = c.tokens[max(len(c.tokens)-1, 0):]
-	}
-	return c.name
-}
-
-func (c *crowd) remember(token int64) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.tokens = append(c.tokens, token)
-}
-
-// oldToken is one of the latest that a holder has finished with.
-func (c *crowd) oldToken(random *rand.Rand) int64 {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if len(c.tokens) == 0 {
-		return 1
-	}
-	return c.tokens[len(c.tokens)-1-random.IntN(min(len(c.tokens), 3))]
-}
-
 // runWorkload returns once ctx has ended and every call is over.
 func runWorkload(ctx context.Context, cfg Config, gateways []*gateway, log *recorder) {
 	var clients sync.WaitGroup
 	id := 0
-	for _, t := range tempers(float64(cfg.MinAnswers) / cfg.Duration.Seconds()) {
+	for _, t := range tempers(cfg.Callers) {
 		for i := range t.crowds {
 			shared := &crowd{temper: t, prefix: fmt.Sprint(t.label, i)}
 			for range t.clients {
 				id++
-				c := &client{id: id, crowd: shared, gateways: gateways, log: log, random: rand.New(rand.NewPCG(cfg.Seed, uint64(id)))}
+				c := &client{
+					id: id, crowd: shared, log: log, random: rand.New(rand.NewPCG(cfg.Seed, uint64(id))),
+					gateways: ofFormat(gateways, false), format1Gateways: ofFormat(gateways, true),
+				}
 				clients.Go(func() { c.run(ctx) })
 			}
 		}
+	}
+	for _, g := range ofFormat(gateways, false) {
+		clients.Go(func() { pulse(ctx, g, id+1+g.index) })
 	}
 	clients.Wait()
 }
@@ -103,11 +37,15 @@ func runWorkload(ctx context.Context, cfg Config, gateways []*gateway, log *reco
 type client struct {
 	id           int
 	crowd        *crowd
-	gateways     []*gateway
 	log          *recorder
 	random       *rand.Rand
 	acquisitions int
-	failures     int // in a row
+	failures     int        // in a row
+	seen         checker.Op // its latest inspection that was answered
+
+	gateways, format1Gateways []*gateway
+	format1                   int  // the chance to use the latter, for the present name
+	refused                   bool // one of them has just answered 503
 }
 
 func (c *client) chance(percent int) bool { return c.random.IntN(100) < percent }
@@ -119,11 +57,16 @@ func between(random *rand.Rand, least, most time.Duration) time.Duration {
 
 func (c *client) run(ctx context.Context) {
 	for ctx.Err() == nil {
-		name := c.crowd.currentName()
-		switch dice := c.random.IntN(100); {
-		case dice < c.crowd.look:
-			c.call(checker.Op{Kind: checker.Inspect, Name: name})
-		case dice < c.crowd.look+c.crowd.stale:
+		var name string
+		name, c.format1 = c.crowd.current(c.random)
+		switch t, dice := &c.crowd.temper, c.random.IntN(100); {
+		case dice < t.look:
+			c.look(name, 0)
+		case dice < t.look+t.watch:
+			c.watch(name)
+		case dice < t.look+t.watch+t.list:
+			c.list()
+		case dice < t.look+t.watch+t.list+t.stale:
 			kind := checker.Renew
 			if c.chance(50) {
 				kind = checker.Release
@@ -133,6 +76,8 @@ func (c *client) run(ctx context.Context) {
 			if lease := c.acquire(ctx, name); lease.Status == http.StatusOK {
 				c.hold(ctx, lease)
 				c.crowd.remember(lease.Token)
+			} else if c.crowd.clients == 1 {
+				c.crowd.moveOn(name) // a grant that it never heard of may be in its way
 			}
 		}
 		if c.crowd.think > 0 {
@@ -151,15 +96,27 @@ func (c *client) call(op checker.Op) checker.Op {
 	return c.callFor(op, op.Wait+patience)
 }
 
-func (c *client) callFor(op checker.Op, timeout time.Duration) checker.Op {
-	g := c.gateways[c.random.IntN(len(c.gateways))]
-	if other := c.gateways[c.random.IntN(len(c.gateways))]; other.load() < g.load() {
-		g = other
+// pick chooses the less busy of two replicas. One of format 1 refuses any lock that has
+// newer nodes, so the call after its refusal goes to a newer replica.
+func (c *client) pick() *gateway {
+	gateways := c.gateways
+	if len(c.format1Gateways) > 0 && !c.refused && c.chance(c.format1) {
+		gateways = c.format1Gateways
 	}
+	g, other := gateways[c.random.IntN(len(gateways))], gateways[c.random.IntN(len(gateways))]
+	if other.load() < g.load() {
+		return other
+	}
+	return g
+}
+
+func (c *client) callFor(op checker.Op, timeout time.Duration) checker.Op {
 	op.Client = c.id
-	if op = g.call(op, timeout); op.Definite() {
+	op = c.pick().call(op, timeout)
+	switch c.refused = op.Format1 && op.Status == http.StatusServiceUnavailable; {
+	case op.Definite():
 		c.failures = 0
-	} else {
+	case !c.refused:
 		time.Sleep(between(c.random, 0, 30*time.Millisecond<<min(c.failures, 3)))
 		c.failures++
 	}
@@ -170,7 +127,7 @@ func (c *client) acquire(ctx context.Context, name string) checker.Op {
 	c.acquisitions++
 	op := checker.Op{
 		Kind: checker.Acquire, Name: name, Owner: fmt.Sprintf("c%d-%d", c.id, c.acquisitions),
-		Shared: c.chance(c.crowd.shared), TTL: time.Duration(2+c.random.IntN(5)) * 500 * time.Millisecond,
+		Shared: c.chance(c.crowd.shared), TTL: c.crowd.ttl(c.random),
 	}
 	if c.chance(c.crowd.wait) {
 		op.Wait = between(c.random, time.Millisecond, c.crowd.maxWait)
@@ -189,7 +146,7 @@ func (c *client) acquire(ctx context.Context, name string) checker.Op {
 	case dice < 16:
 		c.log.mishap("racing-duplicate")
 		twin := make(chan checker.Op)
-		g := c.gateways[c.random.IntN(len(c.gateways))]
+		g := c.pick()
 		op.Client = c.id
 		go func() { twin <- g.call(op, op.Wait+time.Second) }()
 		outcome = c.call(op)
@@ -211,6 +168,10 @@ func (c *client) acquire(ctx context.Context, name string) checker.Op {
 }
 
 func (c *client) hold(ctx context.Context, lease checker.Op) {
+	if c.crowd.silent {
+		c.fallSilent(ctx, lease)
+		return
+	}
 	renew := checker.Op{Kind: checker.Renew, Name: lease.Name, Token: lease.Token}
 	if c.chance(c.crowd.sleeper) {
 		for range c.random.IntN(5) {
@@ -231,8 +192,10 @@ func (c *client) hold(ctx context.Context, lease checker.Op) {
 			}
 			c.call(renew)
 		}
-	} else if c.chance(25) {
-		c.call(renew)
+	} else {
+		for c.chance(c.crowd.renew) {
+			c.call(renew)
+		}
 	}
 	release := checker.Op{Kind: checker.Release, Name: lease.Name, Token: lease.Token}
 	for range 4 {

@@ -1,0 +1,68 @@
+package faults
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"example.com/zklock/tests/checker"
+)
+
+// look inspects a lock. With a wait, it asks for a version other than the last that
+// this client saw, which may be out of date by now.
+func (c *client) look(name string, wait time.Duration) checker.Op {
+	op := checker.Op{Kind: checker.Inspect, Name: name}
+	if wait > 0 && c.seen.Name == name {
+		op.After, op.Wait = c.seen.Version, wait
+	}
+	if op = c.call(op); op.Definite() {
+		c.seen = op
+	}
+	return op
+}
+
+// watch follows a lock through two changes or waits.
+func (c *client) watch(name string) {
+	for range 2 {
+		c.look(name, between(c.random, time.Millisecond, c.crowd.maxWait/2))
+	}
+}
+
+// list reads up to three pages of the crowd's own names, of its temper's, or of all.
+func (c *client) list() {
+	prefixes := []string{c.crowd.prefix + "/", c.crowd.label, c.crowd.label, "s", ""}
+	op := checker.Op{Kind: checker.List, Name: prefixes[c.random.IntN(len(prefixes))], Page: &checker.Page{Limit: 1 + c.random.IntN(12)}}
+	for range 3 {
+		page := c.call(op).Page
+		if page.Next == "" || len(page.Entries) == 0 {
+			return
+		}
+		op.After, op.Page = page.Entries[len(page.Entries)-1].Name, &checker.Page{Limit: page.Limit, Cursor: page.Next}
+	}
+}
+
+// pulse keeps inspecting a free lock through one replica. That shows the checker when
+// the replica was serving, even if the crowds avoid it or are all waiting.
+func pulse(ctx context.Context, g *gateway, client int) {
+	for calls := 0; sleep(ctx, 50*time.Millisecond); calls++ {
+		g.call(checker.Op{Kind: checker.Inspect, Name: fmt.Sprintf("pulse%d/%d", g.index, calls/callsPerName), Client: client}, 2*time.Second)
+	}
+}
+
+// fallSilent lets a lease run out, and looks on closely enough to time its end.
+func (c *client) fallSilent(ctx context.Context, lease checker.Op) {
+	c.log.mishap("silent-holder")
+	latest := lease
+	if c.chance(c.crowd.renew) && sleep(ctx, lease.TTL/4) {
+		latest = c.call(checker.Op{Kind: checker.Renew, Name: lease.Name, Token: lease.Token})
+	}
+	if c.chance(30) && sleep(ctx, lease.TTL/4) {
+		c.look(lease.Name, 0) // another replica may learn of the lease
+	}
+	sleep(ctx, latest.Done+lease.TTL-200*time.Millisecond-c.log.now())
+	for c.seen = (checker.Op{}); ctx.Err() == nil; {
+		if op := c.look(lease.Name, 200*time.Millisecond); op.Definite() && !op.Held {
+			return
+		}
+	}
+}

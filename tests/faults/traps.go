@@ -1,0 +1,82 @@
+package faults
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"example.com/zklock/tests/checker"
+	"example.com/zklock/tests/harness"
+)
+
+// fence is the node that every multi begins by checking, or by changing after a lost reply.
+const fence = root + "/locks"
+
+// write is a kind of multi that a trap can wait for. A batch may be of several kinds.
+type write struct {
+	kind  string
+	match harness.Match
+}
+
+var writes = []write{
+	{"new holder", harness.Does(harness.OpCreate, "/l-")},
+	{"renewal", renews},
+	{"release or expiry", func(steps []harness.Op) bool { return harness.Does(harness.OpDelete, "/l-")(steps) && !renews(steps) }},
+	{"new waiter", harness.Does(harness.OpCreate, "/q/p-")},
+	{"waiter's removal", harness.Does(harness.OpDelete, "/q/p-")},
+	{"queued grant", harness.Does(harness.OpSetData, fence+"/")},
+	{"barrier", func(steps []harness.Op) bool { return len(steps) == 1 }},
+	{"raised fence", func(steps []harness.Op) bool { return steps[0].Code == harness.OpSetData }},
+}
+
+// renews looks for the creation of a holder that is followed by the deletion of one
+// beside it.
+func renews(steps []harness.Op) bool {
+	for i, step := range steps[1:] {
+		dir, _, isHolder := strings.Cut(steps[i].Path, "/l-")
+		if isHolder && steps[i].Code == harness.OpCreate && step.Code == harness.OpDelete && strings.HasPrefix(step.Path, dir+"/l-") {
+			return true
+		}
+	}
+	return false
+}
+
+func fenced(steps []harness.Op) bool {
+	return len(steps) > 0 && steps[0].Path == fence && slices.Contains([]harness.Opcode{harness.OpCheck, harness.OpSetData}, steps[0].Code)
+}
+
+// trapWrites catches the tapped replica's writes to locks, several a second,
+// and holds each for up to maxHold. It lasts until it has caught at least one.
+func trapWrites(kind string, arm func(harness.Match) *harness.Trap, maxHold time.Duration, log *recorder) fault {
+	return fault{kind, func(ctx context.Context, random *rand.Rand, lasts time.Duration) (checker.Op, error) {
+		var passing sync.WaitGroup
+		defer passing.Wait()
+		var caught atomic.Int64
+		for end := time.Now().Add(lasts); (caught.Load() == 0 || time.Now().Before(end)) && ctx.Err() == nil; {
+			armed, disarm := context.WithTimeout(ctx, 300*time.Millisecond)
+			wanted := writes[random.IntN(len(writes))]
+			trap := arm(func(steps []harness.Op) bool {
+				if armed.Err() != nil || !fenced(steps) || !wanted.match(steps) {
+					return false
+				}
+				caught.Add(1)
+				log.trap(wanted.kind)
+				return true
+			})
+			_ = trap.Wait(armed) // there may be no such write for now
+			disarm()
+			hold := between(random, 0, maxHold)
+			passing.Go(func() {
+				time.Sleep(hold)
+				trap.Pass()
+			})
+			sleep(ctx, 100*time.Millisecond)
+		}
+		return checker.Op{Name: fmt.Sprintf("replica %d, %d caught", tapped, caught.Load()), Replica: tapped}, ctx.Err()
+	}}
+}
