@@ -11,7 +11,7 @@ TEST_OPTIONS := -race -p 1 -count 1 -timeout 15m
 # This is "go test", except that it names the skipped tests, and fails on them in CI.
 GO_TEST := go run ./scripts/gotest
 
-.PHONY: help build run test test-tools container-test stack-test dist dist-test lint fuzz zookeeper faults bench
+.PHONY: help build run test test-tools container-test stack-test zookeeper-test model dist dist-test lint fuzz zookeeper faults bench
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-15s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -36,6 +36,12 @@ container-test: ## Run only the black-box tests on containers
 stack-test: ## Bring docker-compose.yml up, break it, and remove it
 	ZKLOCK_TEST_BACKEND=containers $(GO_TEST) $(TEST_OPTIONS) -v $(TESTFLAGS) ./tests/stack
 
+zookeeper-test: zookeeper ## Run the black-box tests on ZooKeeper 3.8 and 3.9, and upgrade one to the other; ZOOKEEPER=3.9 narrows it
+	@TESTFLAGS='$(TESTFLAGS)' scripts/zookeeper-tests.sh $(ZOOKEEPER)
+
+model: ## Check the protocol's model with Spin, installing that if need be
+	@tests/model/check.sh
+
 dist: ## Build the release archives into dist/; TARGETS=linux/amd64 narrows them
 	@scripts/dist.sh '$(VERSION)'
 
@@ -50,7 +56,7 @@ lint: ## Run golangci-lint, installing it into bin/ if need be
 	@bin/golangci-lint version 2>/dev/null | grep -qF '$(GOLANGCI_LINT_VERSION) ' || { \
 		echo 'Installing golangci-lint $(GOLANGCI_LINT_VERSION) into bin/'; \
 		GOBIN="$$PWD/bin" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_LINT_VERSION); }
-	bin/golangci-lint run --allow-parallel-runners $(PKGS)
+	bin/golangci-lint run --allow-parallel-runners --build-tags versions $(PKGS)
 
 fuzz: ## Run every fuzz target for FUZZTIME (30s) each
 	@scripts/fuzz.sh $(FUZZTIME) $(PKGS)

@@ -43,10 +43,7 @@ func Start(ctx context.Context, cfg Config) (*Ensemble, error) {
 		if err := cfg.writeServerFiles(i, dir); err != nil {
 			return nil, fmt.Errorf("configure ZooKeeper server %d: %w", i+1, err)
 		}
-		e.servers = append(e.servers, &Server{
-			id: i + 1, dir: dir, ports: cfg.Ports[i],
-			java: cfg.Install.Java, args: cfg.javaArgs(dir),
-		})
+		e.servers = append(e.servers, &Server{id: i + 1, dir: dir, ports: cfg.Ports[i], config: cfg})
 	}
 	for _, s := range e.servers {
 		if err := s.Start(); err != nil {

@@ -20,10 +20,9 @@ type Server struct {
 	id    int
 	dir   string
 	ports Ports
-	java  string
-	args  []string
 
 	mu     sync.Mutex
+	config Config
 	jvm    *jvm // nil before Start and after Kill
 	frozen bool
 }
@@ -80,6 +79,13 @@ func (s *Server) PID() int {
 	return s.jvm.cmd.Process.Pid
 }
 
+// Use chooses the ZooKeeper that the server runs from its next Start on.
+func (s *Server) Use(install Install) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.config.Install = install
+}
+
 // Start launches the JVM, unless it is running already. It does not wait for
 // the server to serve: Ensemble.WaitReady does.
 func (s *Server) Start() error {
@@ -94,7 +100,7 @@ func (s *Server) Start() error {
 	}
 	defer log.Close()
 
-	cmd := exec.Command(s.java, s.args...)
+	cmd := exec.Command(s.config.Install.Java, s.config.javaArgs(s.dir)...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = s.dir, log, log
 	if runtime.GOOS == "linux" {
 		// In the POSIX locale Java cannot open paths that are not ASCII.

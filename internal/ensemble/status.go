@@ -21,7 +21,7 @@ var ErrNotServing = errors.New("not serving requests")
 
 // Status is what a server says about itself.
 type Status struct {
-	Mode        string // "leader", "follower" or "standalone"
+	Mode        string // "leader", "follower", "observer" or "standalone"
 	Zxid        int64  // the last transaction it applied
 	Connections int    // includes the one that asked
 }
