@@ -74,10 +74,10 @@ type Report struct {
 func Check(history []Op, options Options) Report {
 	var r Report
 	for i := range history {
-		switch op := &history[i]; {
-		case op.Kind == Leftover:
+		switch op := &history[i]; op.Kind {
+		case Leftover:
 			r.Violations = append(r.Violations, Violation{Rule: RuleTree, Detail: op.Name + " is left in ZooKeeper"})
-		case op.Kind == List:
+		case List:
 			r.Violations = append(r.Violations, checkPage(op)...)
 			fallthrough
 		default:
