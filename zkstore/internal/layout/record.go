@@ -8,8 +8,12 @@ import (
 	"example.com/zklock/zkstore/internal/wire"
 )
 
-// maxRecordBytes is well above what the largest claim encodes to.
-const maxRecordBytes = 64 << 10
+const (
+	// maxRecordBytes is well above what the largest claim encodes to.
+	maxRecordBytes = 64 << 10
+	// maxAtMillis keeps a year to the four digits that clients can parse.
+	maxAtMillis = 1e14
+)
 
 // Record is a node's data. A renewal stores the same bytes again.
 type Record struct {
@@ -37,7 +41,7 @@ func (r Record) Encode() []byte {
 func DecodeRecord(path string, data []byte) (Record, error) {
 	var r Record
 	// The decoder's own message is dropped, because it may quote the password.
-	if len(data) > maxRecordBytes || json.Unmarshal(data, &r) != nil || r.AtMillis <= 0 {
+	if len(data) > maxRecordBytes || json.Unmarshal(data, &r) != nil || r.AtMillis <= 0 || r.AtMillis > maxAtMillis {
 		return Record{}, damaged(path)
 	}
 	return r, nil
