@@ -78,6 +78,14 @@ func (in *Inspector) listAndTrack(ctx context.Context, dir layout.Dir) (*layout.
 	return listing, err
 }
 
+func (in *Inspector) listHoldersAndTrack(ctx context.Context, dir layout.Dir) (*layout.Listing, error) {
+	listing, err := in.tree.ListHolders(ctx, dir)
+	if err == nil {
+		in.expirer.Track(dir, listing.Holders...)
+	}
+	return listing, err
+}
+
 // State returns a current state of a lock.
 func (in *Inspector) State(ctx context.Context, dir layout.Dir) (lock.State, error) {
 	return in.states.Do(ctx, dir, func() (lock.State, error) {
@@ -87,7 +95,7 @@ func (in *Inspector) State(ctx context.Context, dir layout.Dir) (lock.State, err
 		if err != nil {
 			return lock.State{}, err
 		}
-		return in.describe(ctx, listing, in.tree.List)
+		return in.describe(ctx, listing, in.listAndTrack)
 	})
 }
 
@@ -96,11 +104,11 @@ func (in *Inspector) RefuseHeld(ctx context.Context, dir layout.Dir) error {
 	state, err := in.refusals.Do(ctx, dir, func() (lock.State, error) {
 		ctx, cancel := in.background()
 		defer cancel()
-		listing, err := in.tree.ListHolders(ctx, dir)
+		listing, err := in.listHoldersAndTrack(ctx, dir)
 		if err != nil {
 			return lock.State{}, err
 		}
-		return in.describe(ctx, listing, in.tree.ListHolders)
+		return in.describe(ctx, listing, in.listHoldersAndTrack)
 	})
 	if err != nil {
 		return err
