@@ -1,0 +1,10 @@
+/*
+ * One lock on two replicas of format 2. docs/model.md describes the model, and
+ * check.sh runs it in the configurations of checks.txt.
+ */
+
+#include "settings.pml"
+#include "state.pml"
+#include "zookeeper.pml"
+#include "request.pml"
+#include "world.pml"
