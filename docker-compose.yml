@@ -29,7 +29,7 @@ x-zookeeper-environment: &zookeeper-environment
   ZOO_ADMINSERVER_ENABLED: "false"
   ZOO_AUTOPURGE_PURGEINTERVAL: "1"
   # The session timeouts bound a lock's TTL: 1 second to 1 hour.
-  ZOO_CFG_EXTRA: minSessionTimeout=1000 maxSessionTimeout=3600000 clientPortListenBacklog=4096
+  ZOO_CFG_EXTRA: minSessionTimeout=1000 maxSessionTimeout=604800000 clientPortListenBacklog=4096
   JVMFLAGS: -Djava.security.properties=/conf/dns.security
 
 x-zookeeper-files:

@@ -66,6 +66,8 @@ paths:
           $ref: "#/components/responses/Forbidden"
         "409":
           $ref: "#/components/responses/Held"
+        "410":
+          $ref: "#/components/responses/NotHolder"
         "413":
           $ref: "#/components/responses/TooLarge"
         "422":
@@ -80,7 +82,7 @@ paths:
       tags: [locks]
       operationId: renewLock
       summary: Renew a lease
-      description: Restarts the lease. The new deadline counts from when the request was sent.
+      description: Restarts the lease, on all of its names. The new deadline counts from when the request was sent.
       parameters:
         - $ref: "#/components/parameters/Name"
         - $ref: "#/components/parameters/RequestId"
@@ -123,8 +125,8 @@ paths:
     delete:
       tags: [locks]
       operationId: releaseLock
-      summary: Release a lock
-      description: Ends the lease that has this token. An old token has no effect on a later holder.
+      summary: Release a lock, or revoke its lease
+      description: Ends the lease that has this token, on all of its names. An old token has no effect on a later holder.
       parameters:
         - $ref: "#/components/parameters/Name"
         - name: token
@@ -137,7 +139,40 @@ paths:
             minimum: 1
           example: 4294967329
         - $ref: "#/components/parameters/RequestId"
+        - name: revoke
+          in: query
+          description: >-
+            Lets the lease run out instead, so that its holder never overlaps the next. Renewals and
+            replays get 410 from now on.
+          schema:
+            type: boolean
+        - name: reason
+          in: query
+          description: Why, in at most 255 bytes, for the audit line.
+          schema:
+            type: string
+            maxLength: 255
+        - name: Idempotency-Key
+          in: header
+          description: A fresh random value. A repeat of a release that worked then gets 204, not 410, for at least 10 seconds.
+          schema:
+            type: string
+            minLength: 1
+            maxLength: 255
       responses:
+        "202":
+          description: The lease is revoked. The lock passes on when it ends, or when its holder releases it.
+          headers:
+            X-Request-Id:
+              $ref: "#/components/headers/RequestId"
+            Cache-Control:
+              $ref: "#/components/headers/CacheControl"
+            X-Content-Type-Options:
+              $ref: "#/components/headers/ContentTypeOptions"
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Holder"
         "204":
           description: The lease has ended.
           headers:
@@ -393,7 +428,7 @@ components:
       description: >-
         A fresh random value for each acquisition, of at most 255 bytes. While the grant lives, a
         repeat with this key returns the same token and restarts the lease, so callers that share a
-        key share the lock.
+        key share the lock. A repeat also takes over the place of an attempt that still waits.
       schema:
         type: string
         minLength: 1
@@ -455,7 +490,7 @@ components:
             title: Bad Request
             status: 400
             code: ttl_out_of_range
-            detail: ttl_seconds is 0.5; choose from 1 to 3600 seconds
+            detail: ttl_seconds is 0.5; choose from 1 to 604800 seconds
             request_id: deploy-81
     Unauthorized:
       description: >-
@@ -538,7 +573,7 @@ components:
     NotHolder:
       description: >-
         `not_holder`: this token does not hold the lock now. Its lease expired or was released, perhaps
-        by an earlier attempt of this request.
+        by an earlier attempt of this request. Or, with `revoked`, its lease cannot be renewed or replayed.
       headers:
         X-Request-Id:
           $ref: "#/components/headers/RequestId"
@@ -672,14 +707,14 @@ components:
   schemas:
     AcquireRequest:
       type: object
-      description: The terms of a lease. All are optional, and all but the wait are fixed at the grant.
+      description: The terms of a lease. All are optional, and all but the TTL are fixed at the grant.
       additionalProperties: false
       properties:
         ttl_seconds:
           type: number
           format: double
           minimum: 1
-          maximum: 3600
+          maximum: 604800
           default: 10
           description: >-
             How long the lease lasts without a renewal, rounded up to a millisecond. The ensemble's
@@ -702,6 +737,29 @@ components:
           maximum: 3600
           default: 0
           description: How long to wait in the queue. Behind a proxy, keep it below the proxy's idle timeout.
+        keep_place_seconds:
+          type: number
+          format: double
+          minimum: 0
+          maximum: 30
+          description: >-
+            If the request ends without a grant, its place in the queue stays this long for a repeat
+            on any replica. Needs an `Idempotency-Key`. A repeat without it gives the place up when it ends.
+        max_holders:
+          type: integer
+          format: int32
+          minimum: 1
+          maximum: 10000
+          description: >-
+            Makes a fair semaphore: the request is granted only while there are fewer holders than
+            this, and than every holder's own limit. Needs `mode: shared`, and does not go with `also`.
+        also:
+          type: array
+          maxItems: 15
+          description: More names. All are granted at once with one token, or none is.
+          items:
+            type: string
+            minLength: 1
       example:
         ttl_seconds: 10
         owner: billing-7
@@ -721,8 +779,8 @@ components:
           type: number
           format: double
           minimum: 1
-          maximum: 3600
-          description: If sent, it must equal the TTL of the grant.
+          maximum: 604800
+          description: A TTL above the lease's lengthens it from now on. A lower one is refused.
       example:
         token: 4294967329
     Metadata:
@@ -783,6 +841,19 @@ components:
           description: >-
             True if the `Idempotency-Key` matched an earlier grant. Such an answer restarts the lease,
             as a renewal does.
+        max_holders:
+          type: integer
+          format: int32
+          description: The holder's limit, if it has one.
+        slot:
+          type: integer
+          format: int32
+          description: With `max_holders`, the lowest number from 0 that no other holder had at the grant. Fence each slot apart.
+        names:
+          type: array
+          description: For a grant of several locks, all of them that the API key covers, sorted.
+          items:
+            type: string
       example:
         name: account-42
         token: 4294967329
@@ -833,6 +904,25 @@ components:
           type: string
           format: date-time
           description: Roughly when the lease ends unless renewed. For display only; never time a lease by it.
+        max_holders:
+          type: integer
+          format: int32
+          description: The holder's limit, if it has one.
+        slot:
+          type: integer
+          format: int32
+          description: With `max_holders`, the lowest number from 0 that no other holder had at the grant. Fence each slot apart.
+        names:
+          type: array
+          description: For a grant of several locks, all of them that the API key covers, sorted.
+          items:
+            type: string
+        revoked:
+          type: boolean
+          description: Present, and true, once the lease is revoked.
+        name:
+          type: string
+          description: In the 409 of a request with `also`, the lock that this holder has.
     Waiter:
       type: object
       description: A place in a lock's queue.
@@ -880,7 +970,7 @@ components:
           description: All waiters, shown or not.
         version:
           type: string
-          description: Opaque. It changes when a holder or waiter comes or goes, but not on a renewal.
+          description: Opaque. It changes when a holder or waiter comes or goes, but not on a renewal or a revocation.
       example:
         name: account-42
         state: held
@@ -955,3 +1045,6 @@ components:
           description: With `held` only, who has the lock.
           items:
             $ref: "#/components/schemas/Holder"
+        revoked:
+          type: boolean
+          description: With `not_holder` only, true if the lease is revoked. It then lasts until the deadline that its holder already had.

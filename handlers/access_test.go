@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 
@@ -129,4 +130,46 @@ func TestHangingUpIsNotCountedAsAnOutage(t *testing.T) {
 	scraped := send(t, h, request("GET /metrics", "")).Body.String()
 	require.Contains(t, scraped, `zklock_requests_total{operation="acquire",result="canceled"} 1`)
 	require.Contains(t, scraped, `zklock_requests_total{operation="acquire",result="unavailable"} 0`)
+}
+
+func TestAKeyNeedsEveryNameAndIsShownNoOther(t *testing.T) {
+	held := lock.Holder{Token: 7, Claim: lock.Claim{Mode: lock.Exclusive, Names: []lock.Name{"mine/a", "secret"}}}
+	state := lock.State{Name: "mine/a", Holders: []lock.Holder{held}, HolderCount: 1, Encoding: new(lock.Encoding)}
+	store := &recorder{state: state, page: lock.Page{Locks: []lock.State{state}}}
+	cfg, key := withKey(t, handlers.Config{Store: store}, keys.Access{Principal: "p", Role: keys.Admin, Prefixes: []string{"mine/"}})
+	ask := func(line, body string) *httptest.ResponseRecorder {
+		return send(t, handlers.New(cfg), request(line, body, "Authorization", key))
+	}
+	requireProblem(t, ask("PUT /locks/mine/a", `{"also":["secret"]}`), http.StatusForbidden, lock.Forbidden)
+	require.Zero(t, store.calls)
+
+	// Another caller's answer has filled the encoding that they share.
+	require.Contains(t, send(t, newHandler(t, store), request("GET /locks/mine/a", "")).Body.String(), "secret")
+	require.Contains(t, ask("GET /locks/mine/a", "").Body.String(), `"names":["mine/a"]`)
+	require.Contains(t, ask("GET /locks", "").Body.String(), `"names":["mine/a"]`)
+	store.err = &lock.Error{Code: lock.Held, Held: []lock.State{state}}
+	require.Contains(t, ask("PUT /locks/mine/a", "").Body.String(), `"names":["mine/a"]`)
+
+	store.err = nil
+	for _, line := range []string{"POST /locks/mine/a?token=7", "DELETE /locks/mine/a?token=7", "DELETE /locks/mine/a?token=7&revoke=true"} {
+		ask(line, "")
+	}
+	held.Principal = "p"
+	for _, err := range []error{store.renew.Check(held), store.release.Check(held), store.revoke.Check(held)} {
+		require.Equal(t, lock.Forbidden, lock.AsError(err).Code)
+		require.NotContains(t, err.Error(), "secret")
+	}
+}
+
+func TestTheReasonIsAuditedAndARepeatedReleaseIsNot(t *testing.T) {
+	var log bytes.Buffer
+	store := &recorder{lease: lock.Lease{Holder: holder}}
+	h := handlers.New(handlers.Config{Store: store, Log: zerolog.New(&log).Level(zerolog.InfoLevel)})
+	send(t, h, request("DELETE /locks/a?token=7&revoke=true&reason=stuck%0A%22since%22+noon", ""))
+	require.Regexp(t, `"event":"revoke".*"reason":"stuck\\n\\"since\\" noon"`, log.String())
+
+	store.lease = lock.Lease{}
+	require.Equal(t, http.StatusNoContent, send(t, h, request("DELETE /locks/a?token=7", "", "Idempotency-Key", "k")).Code)
+	require.Equal(t, "k", store.release.Key)
+	require.NotContains(t, log.String(), `"event":"release"`)
 }

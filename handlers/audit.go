@@ -11,31 +11,39 @@ import (
 const maxForwardedBytes = 256
 
 func (a *api) auditGrant(c *call, lease lock.Lease) {
-	a.beginAudit(c, "grant", lease.Name).
-		Str("mode", string(lease.Mode)).
-		Str("owner", lease.Owner).
+	describeHolder(a.beginAudit(c, "grant", lease.Name, lease.Metadata["reason"]), lease.Holder).
 		Bool("replayed", lease.Replayed).
 		Msg("audit")
 }
 
-func (a *api) auditRelease(c *call, name lock.Name, h lock.Holder) {
-	a.beginAudit(c, "release", name).
-		Str("mode", string(h.Mode)).
-		Str("owner", h.Owner).
+// auditEnd is for a release or a revocation.
+func (a *api) auditEnd(c *call, event string, name lock.Name, h lock.Holder, reason string) {
+	describeHolder(a.beginAudit(c, event, name, reason), h).
 		Str("holder_principal", h.Principal).
 		Bool("forced", h.Principal != c.access.Principal).
 		Msg("audit")
 }
 
-// auditFailedRelease leaves a trace of an admin's release whose outcome is
-// unknown, since it may have ended somebody else's lease.
-func (a *api) auditFailedRelease(c *call, req lock.Release, err error) {
+// auditUnconfirmed leaves a trace of an admin's release or revocation whose outcome
+// is unknown, since it may have ended somebody else's lease.
+func (a *api) auditUnconfirmed(c *call, event string, req lock.Release, reason string, err error) {
 	if req.Admin && lock.AsError(err).Code == lock.Unavailable {
-		a.beginAudit(c, "release_unconfirmed", req.Name).Msg("audit")
+		a.beginAudit(c, event+"_unconfirmed", req.Name, reason).Msg("audit")
 	}
 }
 
-func (a *api) beginAudit(c *call, event string, name lock.Name) *zerolog.Event {
+func describeHolder(line *zerolog.Event, h lock.Holder) *zerolog.Event {
+	line.Str("mode", string(h.Mode)).Str("owner", h.Owner)
+	if h.MaxHolders > 0 {
+		line.Int("slot", h.Slot)
+	}
+	if len(h.Names) > 0 {
+		line.Interface("names", h.Names)
+	}
+	return line
+}
+
+func (a *api) beginAudit(c *call, event string, name lock.Name, reason string) *zerolog.Event {
 	line := a.audit.Info().
 		Str("event", event).
 		Str("name", string(name)).
@@ -43,6 +51,9 @@ func (a *api) beginAudit(c *call, event string, name lock.Name) *zerolog.Event {
 		Str("principal", c.access.Principal).
 		Str("remote", c.r.RemoteAddr).
 		Str("request_id", c.id)
+	if reason != "" {
+		line.Str("reason", reason)
+	}
 	if hops := strings.Join(c.r.Header["X-Forwarded-For"], ", "); hops != "" {
 		// Proxies append, so the end is the part that the caller cannot forge.
 		line.Str("forwarded_for", hops[max(0, len(hops)-maxForwardedBytes):])

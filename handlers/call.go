@@ -36,6 +36,7 @@ type call struct {
 	body    []byte
 	access  *keys.Access // nil until authenticated, and on routes that need no key
 	meter   *metrics.Operation
+	several bool // it is a PUT with also
 	// sendWithin, if set, limits the writing of the answer from when it begins.
 	sendWithin time.Duration
 

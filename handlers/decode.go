@@ -86,6 +86,9 @@ func (d *decoder) readPairs(part, text string) error {
 		if d.accepted[i].kind == metadataKind {
 			return invalid(`metadata cannot go in the %s; send a JSON body, as in {"metadata":{"job":"42"}}`, part)
 		}
+		if d.accepted[i].kind == namesKind {
+			return invalid(`also cannot go in the %s; send a JSON body, as in {"also":["account-7"]}`, part)
+		}
 		if err := d.set(i, value); err != nil {
 			return err
 		}

@@ -36,7 +36,10 @@ func (d *decoder) readJSON(body []byte) error {
 		case got == '{' && want == metadataKind:
 			d.in.metadata, err = readMetadata(dec)
 			return err
-		case got == '"' && want != metadataKind, got == '0' && want == numberKind:
+		case got == '[' && want == namesKind:
+			d.in.also, err = readNames(dec)
+			return err
+		case got == '"' && d.accepted[i].set != nil, got == '0' && want == numberKind, (got == 't' || got == 'f') && want == boolKind:
 			return d.set(i, value.String()) // a number's text as it was written
 		default:
 			return invalid("%s is %s; send %s", name, describe(got), want)
@@ -102,6 +105,28 @@ func readMetadata(dec *jsontext.Decoder) (map[string]string, error) {
 	return metadata, nil
 }
 
+// readNames reads the rest of an array whose opening bracket has been read.
+func readNames(dec *jsontext.Decoder) (names []lock.Name, err error) {
+	for {
+		token, err := dec.ReadToken()
+		switch {
+		case err != nil:
+			return nil, malformed(err)
+		case token.Kind() == ']':
+			return names, nil
+		case token.Kind() != '"':
+			return nil, invalid("also contains %s; send each name as a string, in double quotes", describe(token.Kind()))
+		case token.String() == "":
+			return nil, invalid("also contains an empty name; remove it")
+		}
+		name, err := lock.ParseName(token.String())
+		if err != nil {
+			return nil, invalid("in also, %s", err)
+		}
+		names = append(names, name)
+	}
+}
+
 func describe(k jsontext.Kind) string {
 	switch k {
 	case '"':
@@ -112,6 +137,8 @@ func describe(k jsontext.Kind) string {
 		return "an object"
 	case '[':
 		return "an array"
+	case 'n':
+		return "null"
 	default:
 		return "a boolean"
 	}

@@ -72,6 +72,9 @@ var accepted = []struct {
 	{"escaped escape", "GET /locks/a%252Fb", "", received{inspect: "a%2Fb"}},
 	{"both escapes", "GET /locks/a%2F%252F+%20b", "", received{inspect: "a/%2F+ b"}},
 	{"decomposed name", "GET /locks/e%CC%81", "", received{inspect: "\u00e9"}},
+	{"revoke as Python spells it", "DELETE /locks/a?token=7&revoke=True", "", received{revoke: lock.Release{Name: "a", Token: 7}}},
+	{"revoke in JSON", "DELETE /locks/a", `{"token":7,"revoke":true}`, received{revoke: lock.Release{Name: "a", Token: 7}}},
+	{"revoke turned off", "DELETE /locks/a", `{"token":7,"revoke":false}`, received{release: lock.Release{Name: "a", Token: 7}}},
 	{"name like a route", "GET /locks/locks/healthz", "", received{inspect: "locks/healthz"}},
 	{"list", "GET /locks?cursor=&prefix=", "", received{list: lock.Query{Limit: 100}}},
 	{"list with a prefix", "GET /locks?prefix=e%CC%81/&limit=1000", "", received{list: lock.Query{Prefix: "\u00e9/", Limit: 1000}}},
@@ -86,6 +89,20 @@ var refused = []struct{ line, body, detail string }{
 	{put, `{"colour":1}`, "takes ttl_seconds, owner, metadata, mode"},
 	{put, `{"wait_seconds":3601}`, "choose from 0 to 3600"},
 	{put, `{"wait_seconds":-1}`, "choose from 0 to 3600"},
+	{put, `{"mode":"shared","max_holders":0}`, "max_holders is \"0\"; send a whole number from 1 to 10000"},
+	{put, `{"mode":"shared","max_holders":10001}`, "from 1 to 10000"},
+	{put, `{"max_holders":2}`, `send "mode":"shared" too`},
+	{put, `{"mode":"shared","max_holders":2,"also":["b"]}`, "max_holders does not go with also"},
+	{put, `{"also":"b"}`, "also is a string; send an array of names"},
+	{put, `{"also":[7]}`, "also contains a number"},
+	{put, `{"also":[""]}`, "also contains an empty name"},
+	{put, `{"also":["b "]}`, "in also, the lock name"},
+	{put, `{"also":["` + strings.Join(strings.Split("bcdefghijklmnopq", ""), `","`) + `"]}`, "also has 16 other names; send 15 or fewer"},
+	{put + "?also=b", "", "also cannot go in the query"},
+	{put, `{"keep_place_seconds":5}`, "keep_place_seconds needs an Idempotency-Key"},
+	{put, `{"keep_place_seconds":31}`, "choose from 0 to 30"},
+	{"DELETE /locks/a?token=7&revoke", "", "send revoke=true"},
+	{"DELETE /locks/a?token=7&reason=" + strings.Repeat("r", 256), "", "reason is 256 bytes long"},
 	{put, `{"wait":5}`, "did you mean wait_seconds"},
 	{put, `{"idempotency_key":"k"}`, "as a header"},
 	{put, `{"mode":"read"}`, `send "exclusive" or "shared"`},
@@ -171,9 +188,9 @@ func TestBadInputIsExplainedAndNeverReachesTheStore(t *testing.T) {
 
 func TestTTLOutOfRange(t *testing.T) {
 	// In nanoseconds, 18446744084 s wraps round to about 10 s.
-	for _, ttl := range []string{"0", "-5", "0.9999", "3600.0001", "3601", "18446744084", "1e999", "1e-999"} {
+	for _, ttl := range []string{"0", "-5", "0.9999", "604800.0001", "604801", "18446744084", "1e999", "1e-999"} {
 		w := send(t, newHandler(t, &recorder{}), request(put, `{"ttl_seconds":`+ttl+`}`))
-		require.Contains(t, requireProblem(t, w, http.StatusBadRequest, lock.TTLOutOfRange), "from 1 to 3600")
+		require.Contains(t, requireProblem(t, w, http.StatusBadRequest, lock.TTLOutOfRange), "from 1 to 604800")
 	}
 }
 

@@ -31,6 +31,7 @@ type received struct {
 	acquire lock.Request
 	renew   lock.Renewal
 	release lock.Release
+	revoke  lock.Release
 	inspect lock.Name
 	list    lock.Query
 	after   string
@@ -72,6 +73,11 @@ func (s *recorder) Watch(ctx context.Context, name lock.Name, after string, _ ti
 
 func (s *recorder) Release(ctx context.Context, r lock.Release) (lock.Holder, error) {
 	s.release = r
+	return s.lease.Holder, s.called(ctx)
+}
+
+func (s *recorder) Revoke(ctx context.Context, r lock.Release) (lock.Holder, error) {
+	s.revoke = r
 	return s.lease.Holder, s.called(ctx)
 }
 

@@ -31,7 +31,9 @@ var errDraining = lock.Errorf(lock.Unavailable, "this replica is about to stop; 
 type Store interface {
 	Acquire(ctx context.Context, req lock.Request) (lock.Lease, error)
 	Renew(ctx context.Context, req lock.Renewal) (lock.Lease, error)
+	// Release returns the zero Holder for a repeat of a release that worked.
 	Release(ctx context.Context, req lock.Release) (lock.Holder, error)
+	Revoke(ctx context.Context, req lock.Release) (lock.Holder, error)
 	Inspect(ctx context.Context, name lock.Name) (lock.State, error)
 	// Watch is Inspect, once the version is not after or until has come.
 	Watch(ctx context.Context, name lock.Name, after string, until time.Time) (lock.State, error)

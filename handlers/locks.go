@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"net/http"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -15,9 +16,9 @@ const namePrefix = "/locks/"
 
 // What each operation accepts, in the query or the body.
 var (
-	acquireParams = params{ttlParam, ownerParam, metadataParam, modeParam, waitParam}
+	acquireParams = params{ttlParam, ownerParam, metadataParam, modeParam, waitParam, maxHoldersParam, alsoParam, keepPlaceParam}
 	renewParams   = params{tokenParam, ttlParam}
-	releaseParams = params{tokenParam}
+	releaseParams = params{tokenParam, revokeParam, reasonParam}
 	inspectParams = params{afterParam, waitParam}
 	listParams    = params{prefixParam, limitParam, cursorParam}
 )
@@ -31,7 +32,14 @@ func (a *api) acquire(ctx context.Context, c *call) error {
 	if err != nil {
 		return err
 	}
-	if in.wait.value > 0 {
+	if err := checkCombination(in, key); err != nil {
+		return err
+	}
+	names, err := c.allNames(name, in.also)
+	if err != nil {
+		return err
+	}
+	if c.several = len(in.also) > 0; in.wait.value > 0 {
 		c.meter = a.meters.acquireWait
 	}
 	ctx, cancel := a.allowWait(ctx, c, in.wait.value)
@@ -39,15 +47,18 @@ func (a *api) acquire(ctx context.Context, c *call) error {
 	lease, err := a.store.Acquire(ctx, lock.Request{
 		Name: name,
 		Claim: lock.Claim{
-			Mode:      cmp.Or(in.mode, lock.Exclusive),
-			TTL:       cmp.Or(in.ttl, lock.DefaultTTL),
-			Owner:     in.owner,
-			Metadata:  in.metadata,
-			Principal: c.access.Principal,
+			Mode:       cmp.Or(in.mode, lock.Exclusive),
+			TTL:        cmp.Or(in.ttl, lock.DefaultTTL),
+			Owner:      in.owner,
+			Metadata:   in.metadata,
+			Principal:  c.access.Principal,
+			MaxHolders: in.maxHolders,
+			Names:      names,
 		},
-		Key:     key,
-		Wait:    in.wait.value,
-		Arrived: c.arrived,
+		Key:       key,
+		Wait:      in.wait.value,
+		Arrived:   c.arrived,
+		KeepPlace: in.keepPlace,
 	})
 	if err != nil {
 		return err
@@ -55,6 +66,38 @@ func (a *api) acquire(ctx context.Context, c *call) error {
 	c.token = lease.Token
 	a.auditGrant(c, lease)
 	return sendJSON(c, http.StatusOK, jsonType, showLease(lease))
+}
+
+func checkCombination(in input, key string) error {
+	switch {
+	case in.maxHolders > 0 && len(in.also) > 0:
+		return invalid("max_holders does not go with also; take the semaphore in a request of its own")
+	case in.maxHolders > 0 && in.mode != lock.Shared:
+		return invalid(`max_holders makes a semaphore, whose holders share it; send "mode":"shared" too`)
+	case in.keepPlace > 0 && key == "":
+		return invalid("keep_place_seconds needs an Idempotency-Key header, by which a repeat finds the place; send a fresh random one")
+	}
+	return nil
+}
+
+// allNames returns the locks of a request for several, sorted and each once, or nil.
+func (c *call) allNames(name lock.Name, also []lock.Name) ([]lock.Name, error) {
+	if len(also) == 0 {
+		return nil, nil
+	}
+	names := slices.Compact(slices.Sorted(slices.Values(append(also, name))))
+	if len(names) > lock.MaxNames {
+		return nil, invalid("also has %d other names; send %d or fewer, or lock something that stands for them all", len(names)-1, lock.MaxNames-1)
+	}
+	for _, name := range names {
+		if err := c.checkPrefix(name); err != nil {
+			return nil, err
+		}
+	}
+	if len(names) == 1 {
+		return nil, nil
+	}
+	return names, nil
 }
 
 func (a *api) renew(ctx context.Context, c *call) error {
@@ -66,7 +109,7 @@ func (a *api) renew(ctx context.Context, c *call) error {
 		return invalid(`token is missing; POST renews a lease and needs its token, as in {"token":4294967329}; to acquire the lock, use PUT`)
 	}
 	c.token = in.token
-	lease, err := a.store.Renew(ctx, lock.Renewal{Name: name, Token: in.token, TTL: in.ttl, Principal: c.access.Principal})
+	lease, err := a.store.Renew(ctx, lock.Renewal{Name: name, Token: in.token, TTL: in.ttl, Principal: c.access.Principal, Allowed: c.access.Prefixes})
 	if err != nil {
 		return err
 	}
@@ -82,13 +125,28 @@ func (a *api) release(ctx context.Context, c *call) error {
 		return invalid("token is missing; send the token of the lease to release, as in ?token=4294967329")
 	}
 	c.token = in.token
-	req := lock.Release{Name: name, Token: in.token, Principal: c.access.Principal, Admin: c.access.Role == keys.Admin}
-	holder, err := a.store.Release(ctx, req)
+	key, err := idempotencyKey(c.r.Header)
 	if err != nil {
-		a.auditFailedRelease(c, req, err)
 		return err
 	}
-	a.auditRelease(c, name, holder)
+	req := lock.Release{
+		Name: name, Token: in.token, Key: key, Principal: c.access.Principal, Allowed: c.access.Prefixes, Admin: c.access.Role == keys.Admin,
+	}
+	end, event := a.store.Release, "release"
+	if in.revoke {
+		end, event = a.store.Revoke, "revoke"
+	}
+	holder, err := end(ctx, req)
+	if err != nil {
+		a.auditUnconfirmed(c, event, req, in.reason, err)
+		return err
+	}
+	if holder.Token != 0 {
+		a.auditEnd(c, event, name, holder, in.reason)
+	}
+	if in.revoke {
+		return sendJSON(c, http.StatusAccepted, jsonType, showHolder(holder, c.access.Prefixes))
+	}
 	c.sendStatus(http.StatusNoContent)
 	return nil
 }
@@ -127,7 +185,7 @@ func (a *api) list(ctx context.Context, c *call) error {
 	if err != nil {
 		return err
 	}
-	return sendJSON(c, http.StatusOK, jsonType, showPage(page))
+	return sendJSON(c, http.StatusOK, jsonType, showPage(page, c.access.Prefixes))
 }
 
 // lockInput reads a request to /locks/{name}. The name comes from URL.Path,

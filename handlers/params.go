@@ -25,6 +25,12 @@ type input struct {
 	cursor   lock.Name
 	wait     optional[time.Duration]
 	after    optional[string]
+
+	maxHolders int
+	also       []lock.Name
+	keepPlace  time.Duration
+	revoke     bool
+	reason     string
 }
 
 // optional is for a parameter whose zero value is not the same as its absence.
@@ -44,6 +50,12 @@ var (
 	waitParam     = scalar("wait_seconds", numberKind, parseWait, func(in *input) *optional[time.Duration] { return &in.wait })
 	afterParam    = scalar("after", stringKind, parseAfter, func(in *input) *optional[string] { return &in.after })
 	metadataParam = param{name: "metadata", kind: metadataKind}
+
+	maxHoldersParam = scalar("max_holders", numberKind, parseMaxHolders, func(in *input) *int { return &in.maxHolders })
+	keepPlaceParam  = scalar("keep_place_seconds", numberKind, parseKeepPlace, func(in *input) *time.Duration { return &in.keepPlace })
+	revokeParam     = scalar("revoke", boolKind, parseRevoke, func(in *input) *bool { return &in.revoke })
+	reasonParam     = scalar("reason", stringKind, parseReason, func(in *input) *string { return &in.reason })
+	alsoParam       = param{name: "also", kind: namesKind}
 )
 
 // kind is what a parameter looks like in JSON.
@@ -51,8 +63,10 @@ type kind string
 
 const (
 	stringKind   kind = "a string"
-	numberKind   kind = "a number" // which may be quoted
+	numberKind   kind = "a number"      // which may be quoted
+	boolKind     kind = "true or false" // which may be quoted
 	metadataKind kind = "an object of strings"
+	namesKind    kind = `an array of names, as in ["account-7"]`
 )
 
 type param struct {
@@ -86,6 +100,10 @@ func parseTTL(text string) (time.Duration, error) {
 func parseWait(text string) (optional[time.Duration], error) {
 	wait, err := parseSeconds("wait_seconds", text, 0, lock.MaxWait, lock.InvalidRequest)
 	return optional[time.Duration]{wait, true}, err
+}
+
+func parseKeepPlace(text string) (time.Duration, error) {
+	return parseSeconds("keep_place_seconds", text, 0, lock.MaxKeepPlace, lock.InvalidRequest)
 }
 
 // parseAfter takes any text: one that is no version differs from them all.
@@ -145,6 +163,29 @@ func parseLimit(text string) (int, error) {
 		return 0, invalid("limit is %s; send a whole number from 1 to %d", quote(text), lock.MaxPageSize)
 	}
 	return int(n), nil
+}
+
+func parseMaxHolders(text string) (int, error) {
+	n, ok := parseWhole(text)
+	if !ok || n < 1 || n > lock.MaxLimit {
+		return 0, invalid("max_holders is %s; send a whole number from 1 to %d, or leave it out for no limit", quote(text), lock.MaxLimit)
+	}
+	return int(n), nil
+}
+
+func parseRevoke(text string) (bool, error) {
+	revoke, err := strconv.ParseBool(text)
+	if err != nil {
+		return false, invalid("revoke is %s; send revoke=true, or leave it out to release at once", quote(text))
+	}
+	return revoke, nil
+}
+
+func parseReason(text string) (string, error) {
+	if len(text) > lock.MaxReasonBytes {
+		return "", invalid("reason is %d bytes long; shorten it to %d or fewer", len(text), lock.MaxReasonBytes)
+	}
+	return text, nil
 }
 
 func parseOwner(text string) (string, error) {

@@ -38,13 +38,14 @@ var outcomes = map[lock.Code]struct {
 // problemBody follows RFC 9457. With the type about:blank, the title has to be
 // the status's own phrase; code tells the kinds apart.
 type problemBody struct {
-	Type      string       `json:"type"`
-	Title     string       `json:"title"`
-	Status    int          `json:"status"`
-	Code      lock.Code    `json:"code"`
-	Detail    string       `json:"detail"`
-	RequestID string       `json:"request_id"`
-	Holders   []holderBody `json:"holders,omitzero"`
+	Type      string        `json:"type"`
+	Title     string        `json:"title"`
+	Status    int           `json:"status"`
+	Code      lock.Code     `json:"code"`
+	Detail    string        `json:"detail"`
+	RequestID string        `json:"request_id"`
+	Holders   []blockerBody `json:"holders,omitzero"`
+	Revoked   bool          `json:"revoked,omitempty"`
 }
 
 func (c *call) refuse(err error) {
@@ -63,9 +64,10 @@ func (c *call) refuse(err error) {
 		Code:      e.Code,
 		Detail:    e.Detail,
 		RequestID: c.id,
+		Revoked:   e.Revoked,
 	}
 	if e.Code == lock.Held {
-		body.Holders = showHolders(e.Holders)
+		body.Holders = c.showBlockers(e.Held)
 	}
 	if outcome.retry {
 		c.w.Header().Set("Retry-After", retryAfterSeconds)

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
 
@@ -26,6 +27,18 @@ type holderBody struct {
 	AcquiredAt string            `json:"acquired_at"`
 	RenewedAt  string            `json:"renewed_at"`
 	ExpiresAt  string            `json:"expires_at"`
+
+	// These appear only where they apply, since older clients may refuse a new field.
+	MaxHolders int         `json:"max_holders,omitempty"`
+	Slot       *int        `json:"slot,omitempty"`
+	Names      []lock.Name `json:"names,omitempty"`
+	Revoked    bool        `json:"revoked,omitempty"`
+}
+
+// blockerBody is a holder in a 409.
+type blockerBody struct {
+	Name lock.Name `json:"name,omitempty"`
+	holderBody
 }
 
 type leaseBody struct {
@@ -64,11 +77,12 @@ type statusBody struct {
 // noMetadata is encoded as {} where a nil map would be null. It is never written to.
 var noMetadata = map[string]string{}
 
-func showHolder(h lock.Holder) holderBody {
+// showHolder leaves out the names that do not begin with one of the allowed prefixes.
+func showHolder(h lock.Holder, allowed []string) holderBody {
 	if h.Metadata == nil {
 		h.Metadata = noMetadata
 	}
-	return holderBody{
+	body := holderBody{
 		Token:      h.Token,
 		Mode:       h.Mode,
 		Owner:      h.Owner,
@@ -78,21 +92,42 @@ func showHolder(h lock.Holder) holderBody {
 		AcquiredAt: timestamp(h.AcquiredAt),
 		RenewedAt:  timestamp(h.RenewedAt),
 		ExpiresAt:  timestamp(h.ExpiresAt()),
+		MaxHolders: h.MaxHolders,
+		Names:      slices.DeleteFunc(slices.Clone(h.Names), func(n lock.Name) bool { return !n.Within(allowed) }),
+		Revoked:    h.Revoked,
 	}
+	if h.MaxHolders > 0 {
+		body.Slot = new(h.Slot)
+	}
+	return body
 }
 
-func showHolders(holders []lock.Holder) []holderBody {
+func showHolders(holders []lock.Holder, allowed []string) []holderBody {
 	shown := make([]holderBody, len(holders))
 	for i, h := range holders {
-		shown[i] = showHolder(h)
+		shown[i] = showHolder(h, allowed)
 	}
 	return shown
 }
 
+func (c *call) showBlockers(locks []lock.State) []blockerBody {
+	shown := []blockerBody{}
+	for _, state := range locks {
+		if !c.several {
+			state.Name = ""
+		}
+		for _, h := range state.Holders {
+			shown = append(shown, blockerBody{state.Name, showHolder(h, c.access.Prefixes)})
+		}
+	}
+	return shown
+}
+
+// showLease is for the holder, whose key covers all of its names.
 func showLease(l lock.Lease) leaseBody {
 	return leaseBody{
 		Name:              l.Name,
-		holderBody:        showHolder(l.Holder),
+		holderBody:        showHolder(l.Holder, nil),
 		RenewAfterSeconds: seconds(l.RenewAfter()),
 		// Rounded down, because the holder adds it to its deadline.
 		WaitedSeconds: seconds(max(0, l.Waited).Truncate(10 * time.Millisecond)),
@@ -100,11 +135,11 @@ func showLease(l lock.Lease) leaseBody {
 	}
 }
 
-func showState(s lock.State) stateBody {
+func showState(s lock.State, allowed []string) stateBody {
 	body := stateBody{
 		Name:        s.Name,
 		State:       "free",
-		Holders:     showHolders(s.Holders),
+		Holders:     showHolders(s.Holders, allowed),
 		HolderCount: s.HolderCount,
 		Waiters:     make([]waiterBody, len(s.Waiters)),
 		WaiterCount: s.WaiterCount,
@@ -119,10 +154,10 @@ func showState(s lock.State) stateBody {
 	return body
 }
 
-func showPage(p lock.Page) pageBody {
+func showPage(p lock.Page, allowed []string) pageBody {
 	body := pageBody{Locks: make([]stateBody, len(p.Locks)), NextCursor: formatCursor(p.Next)}
 	for i, s := range p.Locks {
-		body.Locks[i] = showState(s)
+		body.Locks[i] = showState(s, allowed)
 	}
 	return body
 }
@@ -135,7 +170,7 @@ func timestamp(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.
 
 // answerBody is any JSON that the API answers with.
 type answerBody interface {
-	leaseBody | stateBody | pageBody | statusBody | problemBody
+	leaseBody | holderBody | stateBody | pageBody | statusBody | problemBody
 }
 
 func encodeJSON[T answerBody](buf *bytes.Buffer, body T) error {
@@ -165,9 +200,12 @@ func sendJSON[T answerBody](c *call, status int, contentType string, body T) err
 
 // sendState is sendJSON for a state that thousands of watchers may share.
 func sendState(c *call, state lock.State) error {
+	if c.access.Prefixes != nil && slices.ContainsFunc(state.Holders, func(h lock.Holder) bool { return len(h.Names) > 0 }) {
+		return sendJSON(c, http.StatusOK, jsonType, showState(state, c.access.Prefixes))
+	}
 	encoded, err := state.Encoding.Get(func() ([]byte, error) {
 		var buf bytes.Buffer
-		err := encodeJSON(&buf, showState(state))
+		err := encodeJSON(&buf, showState(state, nil))
 		return buf.Bytes(), err
 	})
 	if err == nil {

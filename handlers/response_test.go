@@ -88,7 +88,7 @@ func TestErrorTable(t *testing.T) {
 }
 
 func TestConflictShowsTheHolder(t *testing.T) {
-	store := &recorder{err: &lock.Error{Code: lock.Held, Holders: []lock.Holder{holder}}}
+	store := &recorder{err: &lock.Error{Code: lock.Held, Held: []lock.State{{Name: "a", Holders: []lock.Holder{holder}}}}}
 	require.Contains(t, send(t, newHandler(t, store), request(put, "")).Body.String(), `"holders":[{`+holderJSON+`}]`)
 }
 

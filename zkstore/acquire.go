@@ -1,18 +1,17 @@
 package zkstore
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"path"
 	"slices"
 	"time"
 
 	"example.com/zklock/internal/lock"
 	"example.com/zklock/zkstore/internal/commit"
-	"example.com/zklock/zkstore/internal/holders"
 	"example.com/zklock/zkstore/internal/layout"
-	"example.com/zklock/zkstore/internal/lease"
+	"example.com/zklock/zkstore/internal/parallel"
 	"example.com/zklock/zkstore/internal/queue"
 	"example.com/zklock/zkstore/internal/retry"
 	"example.com/zklock/zkstore/internal/wire"
@@ -29,10 +28,13 @@ var (
 type acquisition struct {
 	*Store
 	req   lock.Request
-	dir   layout.Dir
+	dirs  []layout.Dir // that of req.Name comes first
 	place lock.Place
 
-	hasQueue bool // the lock had a queue when it was last read
+	// listings are the locks as they were last read, or a guess.
+	listings []*layout.Listing
+	// waitIsOver is set once it has stood in the queue until the end of its wait.
+	waitIsOver bool
 	// mustRead is set while only a reading of the lock can tell what to do next.
 	mustRead bool
 	// untold has the nonces of holders that this request may have made, and that
@@ -45,12 +47,17 @@ type acquisition struct {
 // Acquire grants the lock, in arrival order if the request may wait, or replays
 // the grant that has the request's key. If it fails, any grant that it made is undone.
 func (s *Store) Acquire(ctx context.Context, req lock.Request) (lock.Lease, error) {
-	a := &acquisition{Store: s, req: req, dir: s.tree.Dir(req.Name), place: layout.PlaceOf(req), hasQueue: true}
+	a := &acquisition{Store: s, req: req, dirs: []layout.Dir{s.tree.Dir(req.Name)}, place: layout.PlaceOf(req)}
+	for _, name := range req.Names {
+		if name != req.Name {
+			a.dirs = append(a.dirs, s.tree.Dir(name))
+		}
+	}
 	granted, err := a.run(ctx)
 	if err == nil || len(a.untold) == 0 {
 		return granted, s.explain(err)
 	}
-	s.undoLater(a.dir, a.untold)
+	s.undoLater(a.dirs[0], a.untold, req.KeepPlace)
 	if refusal := lock.AsError(err); refusal.Code != lock.Unavailable {
 		err = fmt.Errorf("the reply to a grant was lost, and then: %s", refusal.Detail)
 	}
@@ -96,7 +103,8 @@ func (a *acquisition) try(ctx context.Context) (lock.Lease, error) {
 	goodTTL := a.leases.Accepts(a.req.TTL)
 	switch {
 	case a.mustRead:
-	case goodTTL && a.req.Wait > 0 && a.queues.Busy(a.dir):
+	case goodTTL && a.req.Wait > 0 && len(a.dirs) == 1 && a.queues.Busy(a.dirs[0]):
+		a.listings = []*layout.Listing{{Dir: a.dirs[0], HasQueue: true}}
 		return lock.Lease{}, errMustQueue
 	case a.limits.tries.Begin(a.req.Name):
 		defer a.limits.tries.End(a.req.Name)
@@ -112,7 +120,11 @@ func (a *acquisition) try(ctx context.Context) (lock.Lease, error) {
 // takeFree creates the container and the holder at once, which succeeds only if
 // nobody holds or waits.
 func (a *acquisition) takeFree(ctx context.Context) (lock.Lease, error) {
-	granted, outcome, err := a.grant(ctx, []wire.Op{wire.Create(string(a.dir), nil, wire.Container)}, true)
+	var turn queue.Turn
+	for _, dir := range a.dirs {
+		turn.Guard = append(turn.Guard, wire.Create(string(dir), nil, wire.Container))
+	}
+	granted, outcome, err := a.grant(ctx, turn, true)
 	if errors.Is(outcome.Err, wire.ErrNoNode) {
 		return lock.Lease{}, commit.ErrNoTree // its bucket is missing
 	}
@@ -120,33 +132,52 @@ func (a *acquisition) takeFree(ctx context.Context) (lock.Lease, error) {
 	return granted, err
 }
 
-// contend answers on a current listing, or returns errMustQueue or errAgain.
+// contend answers on current listings, or returns errMustQueue or errAgain.
 func (a *acquisition) contend(ctx context.Context) (lock.Lease, error) {
-	listing, err := a.inspector.List(ctx, a.dir)
+	a.listings = make([]*layout.Listing, len(a.dirs))
+	err := parallel.For(len(a.dirs), func(i int) (err error) {
+		a.listings[i], err = a.inspector.List(ctx, a.dirs[i])
+		return err
+	})
 	if err != nil {
 		return lock.Lease{}, err
 	}
-	a.limits.tries.Saw(a.req.Name, listing.Size() > 0)
-	if i := slices.IndexFunc(listing.Holders, a.isMine); i >= 0 {
-		return a.adopt(ctx, listing.Holders[i])
+	var inUse bool
+	var blocked []layout.Dir
+	for _, listing := range a.listings {
+		a.limits.tries.Saw(listing.Dir.Name(), listing.Size() > 0)
+		if i := slices.IndexFunc(listing.Holders, a.isMine); i >= 0 {
+			return a.adopt(ctx, listing.Dir, listing.Holders[i])
+		}
+		if inUse = inUse || listing.Size() > 0 || listing.Ignored > 0; listing.Blocks(a.place) {
+			blocked = append(blocked, listing.Dir)
+		}
+		err = cmp.Or(err, listing.CheckGrantable())
 	}
-	// The listing's barrier has settled every write of ours.
-	a.untold, a.mustRead, a.hasQueue = nil, false, listing.HasQueue
+	// The listings' barrier has settled every write of ours.
+	a.untold, a.mustRead = nil, false
 
-	if err := listing.CheckGrantable(); err != nil {
-		return lock.Lease{}, err
-	}
 	switch {
-	case listing.Size() == 0 && listing.Ignored == 0:
-		if listing.DirZxid != 0 {
-			_ = a.expirer.Clear(ctx, a.dir) // the next try notices a container that is left
+	case err != nil:
+		return lock.Lease{}, err
+	case !inUse:
+		for _, listing := range a.listings {
+			if listing.DirZxid != 0 {
+				_ = a.expirer.Clear(ctx, listing.Dir) // the next try notices a container that is left
+			}
 		}
 		return lock.Lease{}, errAgain
-	case a.waitLeft() <= 0 && listing.Blocks(a.place):
-		return lock.Lease{}, a.inspector.RefuseHeld(ctx, a.dir)
+	case len(blocked) > 0 && a.waitLeft() <= 0 && !a.mustTakePlace():
+		return lock.Lease{}, a.inspector.RefuseHeld(ctx, blocked...)
 	}
 	// Even with no wait, a reader joins other readers through the queue.
 	return lock.Lease{}, errMustQueue
+}
+
+// mustTakePlace reports whether a request that is about to be refused has yet to
+// leave a place that is kept, or to give up that of an earlier attempt.
+func (a *acquisition) mustTakePlace() bool {
+	return !a.waitIsOver && (a.req.KeepPlace > 0 || queue.EarlierPlace(a.place, a.listings) != nil)
 }
 
 func (a *acquisition) waitLeft() time.Duration { return a.req.Wait - time.Since(a.req.Arrived) }
@@ -156,39 +187,6 @@ func (a *acquisition) isMine(n layout.Node) bool {
 	return a.place.Repeats(n.Place) || slices.Contains(a.untold, n.Nonce)
 }
 
-// adopt answers with a grant that exists, and renews it so that its lease starts now.
-func (a *acquisition) adopt(ctx context.Context, n layout.Node) (lock.Lease, error) {
-	a.mustRead = true
-	h, err := a.inspector.Holding(ctx, a.dir, n)
-	if errors.Is(err, wire.ErrNoNode) {
-		return lock.Lease{}, errAgain
-	}
-	if err != nil {
-		return lock.Lease{}, err
-	}
-	if parameter := h.Differs(a.req.Claim); parameter != "" {
-		return lock.Lease{}, lock.Errorf(lock.IdempotencyMismatch,
-			"this Idempotency-Key was first sent with another %s; repeat that request exactly, or use a fresh key", parameter)
-	}
-	if err := h.CheckUnderstood(); err != nil {
-		return lock.Lease{}, err
-	}
-	own := slices.Contains(a.untold, n.Nonce)
-	if own {
-		if err := a.floor.Check(a.markBeforeGrant, int64(h.Token)); err != nil {
-			return lock.Lease{}, err
-		}
-	}
-	renewed, outcome := a.extendLease(ctx, holders.Found{Holding: h})
-	switch {
-	case outcome.Status == commit.Applied:
-		return a.leaseOf(renewed, outcome, !own), nil
-	case commit.Final(outcome.Err):
-		return lock.Lease{}, outcome.Err
-	}
-	return lock.Lease{}, errAgain
-}
-
 // wait takes a place in the queue, and makes a grant whenever its turn has come.
 func (a *acquisition) wait(caller context.Context) (lock.Lease, error) {
 	ctx, end, err := a.limits.waits.Begin(caller)
@@ -196,76 +194,35 @@ func (a *acquisition) wait(caller context.Context) (lock.Lease, error) {
 		return lock.Lease{}, err
 	}
 	defer end()
-	waiter, err := a.queues.Join(a.dir, a.req, a.hasQueue)
-	if err != nil {
-		return lock.Lease{}, err
-	}
+	party, err := a.queues.Join(ctx, a.req, a.listings)
+	a.listings = nil // a long queue's listing must not be kept by each of its waiters
 	for attempt := 0; err == nil; attempt++ {
-		var guard []wire.Op
-		if guard, err = waiter.Await(ctx); err != nil {
+		var turn queue.Turn
+		if turn, err = party.Await(ctx); err != nil {
 			break
 		}
-		granted, outcome, failure := a.grant(ctx, guard, false)
+		granted, outcome, failure := a.grant(ctx, turn, false)
 		if outcome.Status == commit.Applied {
-			waiter.Granted(outcome.Zxid)
+			party.Granted(outcome.Zxid)
 			return granted, failure
 		}
 		if err = failure; errors.Is(err, errAgain) {
-			waiter.Failed(outcome)
+			party.Failed(outcome)
 			err = retry.Pause(ctx, attempt)
 		}
 	}
 
-	leaving, cancel := a.uninterrupted(caller)
-	defer cancel()
-	if stuck := waiter.Leave(leaving); stuck != nil {
-		return lock.Lease{}, stuck
+	a.waitIsOver = errors.Is(err, queue.ErrWaitOver)
+	mayComeBack := a.req.KeepPlace > 0 && (a.waitIsOver || ctx.Err() != nil)
+	if party != nil && (!mayComeBack || !party.Keep(a.req.KeepPlace)) {
+		leaving, cancel := a.uninterrupted(caller)
+		defer cancel()
+		if stuck := party.Leave(leaving); stuck != nil {
+			return lock.Lease{}, stuck
+		}
 	}
-	if errors.Is(err, queue.ErrWaitOver) || errors.Is(err, queue.ErrLookAgain) {
+	if a.waitIsOver || errors.Is(err, queue.ErrLookAgain) {
 		a.mustRead, err = true, errAgain
 	}
 	return lock.Lease{}, err
-}
-
-// grant creates the holder, in one transaction with the steps that make that safe.
-// It returns errAgain if that was not applied, or may not have been.
-func (a *acquisition) grant(ctx context.Context, guard []wire.Op, alone bool) (lock.Lease, commit.Outcome, error) {
-	node := layout.NewNode(layout.Holder, a.place, a.req.TTL)
-	record := layout.Record{Owner: a.req.Owner, Metadata: a.req.Metadata, Principal: a.req.Principal, AtMillis: time.Now().UnixMilli()}
-	data := record.Encode()
-	if len(a.untold) == 0 {
-		a.markBeforeGrant = a.floor.Mark()
-	}
-	outcome := a.leases.Commit(ctx, commit.Txn{
-		Steps: append(guard, wire.Create(a.dir.Child(node.Name), data, wire.EphemeralSequential)),
-		Key:   string(a.dir),
-		Lease: commit.Lease{TTL: a.req.TTL, New: true},
-	})
-	if outcome.Status == commit.Applied || outcome.Status == commit.Unknown {
-		a.untold = append(a.untold, node.Nonce)
-	}
-	if clamped, ok := errors.AsType[*lease.ClampedError](outcome.Err); ok {
-		return lock.Lease{}, outcome, a.leases.Refuse(ctx, clamped)
-	}
-	if commit.Final(outcome.Err) {
-		return lock.Lease{}, outcome, outcome.Err
-	}
-	if outcome.Status != commit.Applied {
-		return lock.Lease{}, outcome, fmt.Errorf("%w: %s", errAgain, outcome.Err.Error())
-	}
-
-	node, understood := layout.ParseNode(path.Base(outcome.Paths[len(guard)]))
-	if !understood {
-		return lock.Lease{}, outcome, fmt.Errorf("ZooKeeper named the holder %q", outcome.Paths[len(guard)])
-	}
-	if err := errors.Join(a.floor.Check(a.markBeforeGrant, outcome.Zxid), context.Cause(ctx)); err != nil {
-		return lock.Lease{}, outcome, err
-	}
-	h := record.Holding(a.dir, node, data, wire.Stat{Czxid: outcome.Zxid})
-	a.remember(holders.Found{Holding: h, Alone: alone})
-	return a.leaseOf(h.Holder, outcome, false), outcome, nil
-}
-
-func (a *acquisition) leaseOf(h lock.Holder, outcome commit.Outcome, replayed bool) lock.Lease {
-	return lock.Lease{Name: a.req.Name, Holder: h, Waited: outcome.Lease.Start.Monotonic.Sub(a.req.Arrived), Replayed: replayed}
 }

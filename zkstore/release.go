@@ -4,71 +4,120 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"example.com/zklock/internal/lock"
 	"example.com/zklock/zkstore/internal/commit"
 	"example.com/zklock/zkstore/internal/holders"
+	"example.com/zklock/zkstore/internal/layout"
+	"example.com/zklock/zkstore/internal/lease"
+	"example.com/zklock/zkstore/internal/parallel"
 	"example.com/zklock/zkstore/internal/wire"
 )
 
+// receiptTTL is for how long a release with a key can be repeated.
+const receiptTTL = 10 * time.Second
+
 // Release ends the lease of the holder that has the token, and returns who it was.
-// It goes on if the caller hangs up.
+// For a repeat of a release that worked, that is the zero Holder. It goes on if the
+// caller hangs up.
 func (s *Store) Release(caller context.Context, req lock.Release) (lock.Holder, error) {
 	ctx, cancel := s.uninterrupted(caller)
 	defer cancel()
 	return serve(ctx, s, s.limits.renewsAndReleases, func() (lock.Holder, error) {
-		dir := s.tree.Dir(req.Name)
+		dir, receipt := s.tree.Dir(req.Name), ""
+		if req.Key != "" {
+			receipt = dir.Receipt(req)
+		}
 		var lost error // of a deletion that may have been applied
+		var holder lock.Holder
 		for attempt := 0; ; attempt++ {
-			h, err := s.findHolder(ctx, dir, req.Token)
-			if err != nil && lost != nil {
-				// If the holder is gone, that may be our doing or the end of its lease.
-				_ = s.expirer.Clear(ctx, dir) // ZooKeeper reaps whatever is left
-				return lock.Holder{}, fmt.Errorf("%w, and then: %s", lost, err.Error())
-			}
+			nodes, err := s.findLease(ctx, dir, req.Token)
 			if err != nil {
+				return holder, s.settleRelease(ctx, dir, receipt, lost, err)
+			}
+			if err := req.Check(nodes[0].Holder); err != nil {
 				return lock.Holder{}, err
 			}
-			if err := req.Check(h.Holder); err != nil {
-				return lock.Holder{}, err
-			}
-			outcome := s.deleteHolder(ctx, h)
+			outcome := s.deleteLease(ctx, nodes, receipt)
 			if outcome.Status == commit.Applied {
-				s.holders.Forget(dir, h.Token)
-				s.expirer.Forget(dir, h.Node)
-				return h.Holder, nil
+				s.forget(nodes)
+				for _, h := range nodes {
+					s.expirer.Forget(h.Dir, h.Node)
+				}
+				return nodes[0].Holder, nil
 			}
 			if outcome.Status == commit.Unknown {
-				lost = outcome.Err
+				lost, holder = outcome.Err, nodes[0].Holder
 			}
-			if err := s.prepareRetry(ctx, attempt, h, outcome); err != nil {
+			if err := s.prepareRetry(ctx, attempt, nodes, outcome); err != nil {
 				return lock.Holder{}, err
 			}
 		}
 	})
 }
 
-// deleteHolder deletes a holder's node, and the container if that leaves it empty.
-func (s *Store) deleteHolder(ctx context.Context, h holders.Found) commit.Outcome {
-	steps := []wire.Op{wire.Delete(h.Path(), h.Stat.Version), wire.Delete(string(h.Dir), wire.AnyVersion)}
-	if h.Alone && !s.queues.Busy(h.Dir) {
-		txn := commit.Txn{Steps: steps, Key: h.Path()}
-		pending := s.leases.Ride(txn)
-		if pending == nil {
-			pending = s.reader.Submit(txn)
+// settleRelease answers a release that did not find its lease. Only a receipt can
+// show that the lease was released, and did not run out.
+func (s *Store) settleRelease(ctx context.Context, dir layout.Dir, receipt string, lost, notFound error) error {
+	if lost != nil {
+		_ = s.expirer.Clear(ctx, dir) // ZooKeeper reaps whatever is left
+	}
+	if receipt != "" && lock.AsError(notFound).Code == lock.NotHolder {
+		// This read is as current as the one that missed the lease.
+		if answers, err := s.reader.Read(ctx, wire.Read{Path: receipt}); err != nil || answers[0].Err == nil {
+			return err
 		}
-		if outcome := pending.Wait(ctx); outcome.Status != commit.NotSent && !errors.Is(outcome.Err, wire.ErrNotEmpty) {
+	}
+	if lost != nil {
+		return fmt.Errorf("%w, and then: %s", lost, notFound.Error())
+	}
+	return notFound
+}
+
+// deleteLease deletes a lease's nodes, and the containers that this leaves empty.
+func (s *Store) deleteLease(ctx context.Context, nodes leaseNodes, receipt string) commit.Outcome {
+	var txn commit.Txn
+	for _, h := range nodes {
+		txn.Steps, txn.Keys = append(txn.Steps, wire.Delete(h.Path(), h.Stat.Version)), append(txn.Keys, h.Path())
+	}
+	if !slices.ContainsFunc(nodes, func(h holders.Found) bool { return !h.Alone || s.queues.Busy(h.Dir) }) {
+		all := txn
+		for _, h := range nodes {
+			all.Steps = append(slices.Clip(all.Steps), wire.Delete(string(h.Dir), wire.AnyVersion))
+		}
+		if outcome := s.commitRelease(ctx, all, receipt, true); outcome.Status != commit.NotSent && !errors.Is(outcome.Err, wire.ErrNotEmpty) {
 			return outcome
 		}
 	}
-	// The reader's own write makes its next read current. So of those who leave
-	// together, the last finds the container empty.
-	outcome := s.reader.Submit(commit.Txn{Steps: steps[:1], Key: h.Path()}).Wait(ctx)
-	if outcome.Status == commit.Applied && !s.queues.Busy(h.Dir) {
-		_ = s.expirer.Clear(ctx, h.Dir) // ZooKeeper reaps whatever is left
+	outcome := s.commitRelease(ctx, txn, receipt, false)
+	idle := slices.DeleteFunc(slices.Clone(nodes), func(h holders.Found) bool { return s.queues.Busy(h.Dir) })
+	// The reader's own write, or a barrier, makes its next read current. So of those
+	// who leave together, the last finds the container empty.
+	if outcome.Status == commit.Applied && len(idle) > 0 && (receipt == "" || s.reader.Barrier(ctx) == nil) {
+		_ = parallel.For(len(idle), func(i int) error { return s.expirer.Clear(ctx, idle[i].Dir) }) // ZooKeeper reaps whatever is left
 	}
 	return outcome
+}
+
+// commitRelease adds the receipt, if there is one. Otherwise it writes on the reader's
+// session, or if mayRide is set, on any that is about to write anyway.
+func (s *Store) commitRelease(ctx context.Context, txn commit.Txn, receipt string, mayRide bool) commit.Outcome {
+	if receipt != "" {
+		steps := append(slices.Clip(txn.Steps), wire.Create(receipt, nil, wire.Ephemeral))
+		outcome := s.leases.Commit(ctx, commit.Txn{Steps: steps, Keys: txn.Keys, Lease: commit.Lease{TTL: receiptTTL}})
+		// An ensemble that refuses the receipt, as for a quota, must still free the lock.
+		if _, clamped := errors.AsType[*lease.ClampedError](outcome.Err); !clamped && !wire.Permanent(outcome.Err) {
+			return outcome
+		}
+	}
+	if mayRide {
+		if pending := s.leases.Ride(txn); pending != nil {
+			return pending.Wait(ctx)
+		}
+	}
+	return s.reader.Submit(txn).Wait(ctx)
 }
 
 // uninterrupted keeps the caller's deadline, up to the store's timeout, but ignores

@@ -6,8 +6,8 @@
 // session. A Store holds nothing that another could not find in the tree, so any
 // replica can renew or release any lease.
 //
-// The recipe is in acquire.go, renew.go, release.go and read.go. This file only
-// connects the parts that they use.
+// The recipe is in acquire.go, grant.go, renew.go, release.go, revoke.go and read.go.
+// This file only connects the parts that they use.
 //
 // A refusal is a *lock.Error and is current. Any other error leaves the outcome
 // unknown. Every method needs a context with a deadline.
@@ -93,11 +93,15 @@ func Open(cfg Config) (*Store, error) {
 		},
 	}
 	fence := commit.NewFence(s.tree.Locks)
-	keepAlive := func() (*keepalive.Conn, error) {
-		return keepalive.Open(s.servers, cfg.SessionTimeout, cfg.Digest, fence, cfg.Log)
+	keepAlive := func(keep time.Duration) (*keepalive.Conn, error) {
+		conn, err := keepalive.Open(s.servers, max(cfg.SessionTimeout, keep), cfg.Digest, fence, cfg.Log)
+		if err == nil && keep > 0 {
+			go conn.PingOften()
+		}
+		return conn, err
 	}
 	var err error
-	if s.session, err = keepAlive(); err != nil {
+	if s.session, err = keepAlive(0); err != nil {
 		return nil, err
 	}
 	s.life, s.end = context.WithCancelCause(context.Background())
@@ -112,8 +116,8 @@ func Open(cfg Config) (*Store, error) {
 	s.inspector = inspect.New(s.reader, s.tree, s.expirer, s.backgroundContext)
 	s.watchers = watchers.New(s.life, s.inspector.Follow, cfg.Timeout)
 	s.queues = queue.New(s.life, queue.Config{
-		Tree: s.reader, Expirer: s.expirer, Timeout: cfg.Timeout,
-		Sessions: queue.NewSessions(s.session, func() (queue.Session, error) { return keepAlive() }),
+		Tree: s.reader, Expirer: s.expirer, Timeout: cfg.Timeout, MaxKept: cfg.MaxWaiters,
+		Sessions: queue.NewSessions(s.session, func(keep time.Duration) (queue.Session, error) { return keepAlive(keep) }),
 	})
 
 	go func() { s.end(s.reader.Run()) }()

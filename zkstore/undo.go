@@ -13,13 +13,15 @@ import (
 const undoTimeout = time.Minute
 
 // undoLater removes the holders with these nonces, which nobody was told of. That
-// is only a courtesy to the next caller: left alone, they expire.
-func (s *Store) undoLater(dir layout.Dir, nonces []string) {
+// is only a courtesy to the next caller: left alone, they expire. The delay gives a
+// repeat time to adopt them.
+func (s *Store) undoLater(dir layout.Dir, nonces []string, delay time.Duration) {
 	if !s.limits.cleanups.Take() {
 		return
 	}
 	go func() {
 		defer s.limits.cleanups.Give()
+		_ = retry.Sleep(s.life, delay) // undo notices an ended life
 		ctx, cancel := context.WithTimeout(s.life, undoTimeout)
 		defer cancel()
 		for attempt := 0; s.undo(ctx, dir, nonces) != nil && retry.Pause(ctx, attempt) == nil; {

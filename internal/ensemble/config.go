@@ -86,7 +86,7 @@ func (c Config) settings(i int) map[string]string {
 			"initLimit":         "50",
 			"syncLimit":         "10",
 			"minSessionTimeout": "1000",
-			"maxSessionTimeout": "3600000",
+			"maxSessionTimeout": "604800000",
 			"maxClientCnxns":    "0",
 
 			"clientPortListenBacklog": "4096",

@@ -24,9 +24,10 @@ const (
 // Error is a refusal that can be shown to the caller.
 type Error struct {
 	Code    Code
-	Detail  string   // names the cause and the cure
-	Holders []Holder // for Held; empty between two holders
-	Cause   error    // for the log only: it may name servers
+	Detail  string  // names the cause and the cure
+	Held    []State // for Held, the locks in the way; they may be between two holders
+	Revoked bool    // for NotHolder: the lease lasts until its deadline, but is not renewed
+	Cause   error   // for the log only: it may name servers
 }
 
 // Errorf makes an Error with a formatted detail.

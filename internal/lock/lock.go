@@ -8,20 +8,26 @@ package lock
 
 import (
 	"maps"
+	"slices"
 	"sync"
 	"time"
 )
 
 // Limits on what callers may send, and on what one answer shows.
 const (
-	DefaultTTL = 10 * time.Second
-	MinTTL     = time.Second
-	MaxTTL     = time.Hour
-	MaxWait    = time.Hour
+	DefaultTTL   = 10 * time.Second
+	MinTTL       = time.Second
+	MaxTTL       = 7 * 24 * time.Hour
+	MaxWait      = time.Hour
+	MaxKeepPlace = 30 * time.Second
+
+	MaxLimit = 10_000 // of a semaphore
+	MaxNames = 16     // in one grant
 
 	MaxNameBytes     = 255
 	MaxOwnerBytes    = 255
 	MaxKeyBytes      = 255
+	MaxReasonBytes   = 255
 	MaxMetadataBytes = 4096 // keys and values together
 
 	MaxShown        = 100 // holders, and waiters, in one State
@@ -41,13 +47,16 @@ const (
 	Shared    Mode = "shared"    // tolerates other shared holders
 )
 
-// Claim is what a caller says about itself. It is fixed at the grant.
+// Claim is what a caller says about itself. All but the TTL is fixed at the grant.
 type Claim struct {
 	Mode      Mode
 	TTL       time.Duration // whole milliseconds, ZooKeeper's unit
 	Owner     string        // a label for people, never an identity
 	Metadata  map[string]string
 	Principal string // who authenticated; empty for an anonymous caller
+
+	MaxHolders int    // the most holders that it tolerates, itself included; 0 for any number
+	Names      []Name // sorted, if it is for several locks together; otherwise nil
 }
 
 // Differs names the first API parameter in which two claims differ, or is "".
@@ -61,6 +70,10 @@ func (c Claim) Differs(other Claim) string {
 		return "owner"
 	case !maps.Equal(c.Metadata, other.Metadata):
 		return "metadata"
+	case c.MaxHolders != other.MaxHolders:
+		return "max_holders"
+	case !slices.Equal(c.Names, other.Names):
+		return "also"
 	}
 	return ""
 }
@@ -72,24 +85,29 @@ type Request struct {
 	Key     string        // the Idempotency-Key, or ""
 	Wait    time.Duration // how long after Arrived it may stay in the queue
 	Arrived time.Time     // with a monotonic reading; Lease.Waited counts from here
+	// KeepPlace is how long its place in the queue stays if it ends without a grant.
+	KeepPlace time.Duration
 }
 
 // Renewal asks to restart a lease.
 type Renewal struct {
 	Name  Name
 	Token Token
-	TTL   time.Duration // 0, or what the caller believes the TTL to be
+	TTL   time.Duration // 0 keeps the present one, and a longer one replaces it
 
-	Principal string // who asks; empty on a replica without keys, where anybody may
+	Principal string   // who asks; empty on a replica without keys, where anybody may
+	Allowed   []string // the prefixes of the names that it may use; nil for all
 }
 
-// Release asks to end a lease.
+// Release asks to end a lease, at once or by revoking it.
 type Release struct {
 	Name  Name
 	Token Token
+	Key   string // the Idempotency-Key, or ""
 
-	Principal string // as in Renewal
-	Admin     bool   // may end another principal's lease
+	Principal string   // as in Renewal
+	Allowed   []string // as in Renewal
+	Admin     bool     // may end another principal's lease
 }
 
 // Holder is a grant that has not ended.
@@ -98,6 +116,8 @@ type Holder struct {
 	Claim
 	AcquiredAt time.Time
 	RenewedAt  time.Time // AcquiredAt until the first renewal
+	Slot       int       // if it has MaxHolders, a number below that which no other holder has
+	Revoked    bool      // it will not be renewed again
 }
 
 // ExpiresAt is roughly when the lease ends unless it is renewed.

@@ -71,10 +71,28 @@ func TestGrantRuleOnStaleViews(t *testing.T) {
 }
 
 func TestBlockerIsTheNearestConflict(t *testing.T) {
-	ahead := []Place{{Exclusive, ""}, {Exclusive, ""}, {Shared, "k"}, {Shared, ""}}
-	for me, want := range map[Place]int{{Exclusive, ""}: 3, {Shared, ""}: 1, {Shared, "k"}: 2, {Exclusive, "j"}: 3} {
+	ahead := []Place{{Mode: Exclusive}, {Mode: Exclusive}, {Mode: Shared, Key: "k"}, {Mode: Shared}}
+	for me, want := range map[Place]int{{Mode: Exclusive}: 3, {Mode: Shared}: 1, {Mode: Shared, Key: "k"}: 2, {Mode: Exclusive, Key: "j"}: 3} {
 		if got := Blocker(me, len(ahead), func(i int) Place { return ahead[i] }); got != want {
 			t.Errorf("%+v waits for %d, want %d", me, got, want)
+		}
+	}
+}
+
+func TestACrowdFitsWithinItsLowestLimit(t *testing.T) {
+	for _, c := range []struct {
+		limits []int
+		fits   bool
+	}{
+		{nil, true}, {[]int{0, 0, 0}, true}, {[]int{1}, true}, {[]int{3, 0, 5}, true},
+		{[]int{1, 0}, false}, {[]int{0, 1}, false}, {[]int{2, 9, 9}, false}, {[]int{9, 9, 2}, false},
+	} {
+		var crowd Crowd
+		for _, limit := range c.limits {
+			crowd = crowd.With(Place{Mode: Shared, Limit: limit})
+		}
+		if crowd.Fits() != c.fits {
+			t.Errorf("with the limits %v, Fits is %v", c.limits, !c.fits)
 		}
 	}
 }

@@ -25,7 +25,7 @@ func TestInputAsPeopleTypeIt(t *testing.T) {
 		{"a real form", "", "ttl_seconds=30&owner=me", 30},
 		{"the query", "?ttl_seconds=30", "", 30},
 		{"a quoted fraction and a null", "", `{"ttl_seconds":"2.5","owner":null}`, 2.5},
-		{"the longest TTL", "", `{"ttl_seconds":3600}`, 3600},
+		{"the longest TTL", "", `{"ttl_seconds":604800}`, 604800},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			if answer := a.OK(t, curl("PUT", "/locks/"+begin(t)+c.query, c.body)); answer.Lease.TTLSeconds != c.ttlSeconds {

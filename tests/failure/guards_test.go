@@ -1,8 +1,9 @@
 package failure_test
 
 import (
-	"context"
 	"net/http"
+	"path"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -14,81 +15,38 @@ import (
 
 // These tests hold a write back until the lock has changed under it.
 
-// enqueueListed sends a request that waits, and returns once its replica has listed
-// the queue with it inside.
-func (r rig) enqueueListed(t *testing.T, replica *harness.Replica, request harness.Request) (await func() harness.Answer) {
-	t.Helper()
-	created := r.tap.HoldReply(createsWaiter)
-	await = replica.Begin(t, request)
-	harness.Must(t, created.Wait(harness.Context(t)))
-	listed := r.tap.HoldReply(harness.Does(harness.OpGetChildren, "/q"))
-	created.Pass()
-	harness.Must(t, listed.Wait(harness.Context(t)))
-	listed.Pass()
-	return await
-}
-
-// A repeat keeps the turn of an attempt that has left, while the waiter between them
-// sees nobody ahead. Both get their turn, and only the transaction keeps them apart.
+// A waiter has its turn, and its node is out of sight while the one behind it is
+// granted. Only the transaction keeps the two apart.
 func TestOfTwoWaitersThatBothGetTheirTurnOneIsGranted(t *testing.T) {
-	for name, c := range map[string]struct {
-		mode        string // of the repeat; the other waiter is exclusive
-		repeatFirst bool
-	}{
-		"writer after writer": {"exclusive", false},
-		"reader after writer": {"shared", false},
-		"writer after reader": {"shared", true},
-	} {
-		t.Run(name, func(t *testing.T) {
+	for _, modes := range [][2]string{{"exclusive", "exclusive"}, {"shared", "exclusive"}, {"exclusive", "shared"}} {
+		t.Run(modes[0]+" after "+modes[1], func(t *testing.T) {
 			r := newRig(t)
-			second := cluster.Replica(t, r.root, r.tap.Addrs()...)
 			holder := r.direct.OK(t, acquire("x"))
-			request := harness.Acquire("x", harness.Claim{TTL: long, Wait: long, Mode: c.mode, Key: harness.NewKey()})
-			attempt, hangUp := context.WithCancel(t.Context())
-			go func() { _, _ = r.direct.Do(attempt, request) }()
+			late := r.tapped.Begin(t, harness.Acquire("x", harness.Claim{TTL: long, Wait: long, Mode: modes[0]}))
 			r.direct.AwaitWaiters(t, "x", 1)
-			answers := []func() harness.Answer{r.enqueueListed(t, second, waitFor("x", long)), r.enqueueListed(t, r.tapped, request)}
-			hangUp()
-			r.direct.AwaitWaiters(t, "x", 2)
+			nodes, err := r.tree.Locks(r.root)
+			require.NoError(t, err)
+			place := nodes[slices.IndexFunc(nodes, func(z harness.Znode) bool { return strings.Contains(z.Path, "/q/") })]
+			harness.Must(t, r.tree.Create(path.Dir(place.Path)+"/_keeps-the-queue", nil))
 
-			grants := []*harness.Trap{r.tap.HoldRequest(harness.Does(harness.OpCreate, "/l-x-0-")), r.tap.HoldRequest(createsKeyedHolder)}
+			held := r.tap.HoldRequest(createsHolder)
 			r.direct.OK(t, holder.Release())
-			for _, grant := range grants {
-				harness.Must(t, grant.Wait(harness.Context(t)))
-			}
-			winner, loser := 0, 1
-			if c.repeatFirst {
-				winner, loser = 1, 0
-			}
-			grants[winner].Pass()
-			r.direct.AwaitWaiters(t, "x", 1)
-			grants[loser].Pass()
+			harness.Must(t, held.Wait(harness.Context(t)))
+			harness.Must(t, r.tree.Delete(place.Path))
+			winner := r.direct.OK(t, harness.Acquire("x", harness.Claim{TTL: long, Wait: long, Mode: modes[1]}))
+			harness.Must(t, r.tree.Create(place.Path, place.Data))
+			held.Pass()
 			time.Sleep(300 * time.Millisecond) // time for a wrong grant
+			require.Equal(t, 1, r.direct.OK(t, harness.Inspect("x")).State.HolderCount, "conflicting holders")
 
-			// On a very slow machine a held write is given up and sent again, so either may win.
-			for left := 1; left >= 0; left-- {
-				state := r.direct.OK(t, harness.Inspect("x")).State
-				require.Equal(t, 1, state.HolderCount, "conflicting holders")
-				r.direct.OK(t, harness.Release("x", state.Holders[0].Token))
-				r.direct.AwaitWaiters(t, "x", 0)
-			}
-			for _, await := range answers {
-				await().Want(t, http.StatusOK)
-			}
+			_ = r.tree.Delete(place.Path) // On a very slow machine its replica has given it up.
+			r.direct.OK(t, winner.Release())
+			late().Want(t, http.StatusOK)
 		})
 	}
 }
 
-func createsKeyedHolder(steps []harness.Op) bool {
-	for _, step := range steps {
-		if step.Code == harness.OpCreate && strings.Contains(step.Path, "/l-") && !strings.Contains(step.Path, "/l-x-0-") {
-			return true
-		}
-	}
-	return false
-}
-
-// Readers do not conflict, so the repeat has to take the earlier attempt's node with it.
+// Readers do not conflict, so the two attempts have to share one node.
 func TestAReaderWhoseFirstAttemptIsHeldUpIsGrantedOnce(t *testing.T) {
 	r := newRig(t)
 	read := harness.Claim{TTL: long, Mode: "shared"}
@@ -123,7 +81,7 @@ func TestAWriteThatWasGivenUpCannotTakeTheLockLater(t *testing.T) {
 // it cannot carry a lease that was renewed after that.
 func TestADelayedRenewalDoesNotMoveTheLeaseToAnOlderSession(t *testing.T) {
 	r := newRig(t)
-	claim := harness.Claim{TTL: time.Hour}
+	claim := harness.Claim{TTL: 7 * 24 * time.Hour}
 	grant := r.direct.OK(t, harness.Acquire("x", claim))
 	lookUp := r.tap.HoldReply(harness.Does(harness.OpGetChildren, "/x"))
 	delayed := r.tapped.Begin(t, grant.Renewal())
@@ -137,4 +95,16 @@ func TestADelayedRenewalDoesNotMoveTheLeaseToAnOlderSession(t *testing.T) {
 	holders := r.tree.Holders(t, r.root)
 	require.Len(t, holders, 2)
 	require.NotEqual(t, holders[0].Session, holders[1].Session, "the lease is on a session that ends before its deadline")
+}
+
+func TestARenewalThatWasOnItsWayLosesToARevocation(t *testing.T) {
+	r := newRig(t)
+	grant := r.tapped.OK(t, acquire("x"))
+	held := r.tap.HoldRequest(createsHolder)
+	renewal := r.tapped.Begin(t, grant.Renewal())
+	harness.Must(t, held.Wait(harness.Context(t)))
+	r.direct.Send(t, harness.Revoke("x", grant.Lease.Token)).Want(t, http.StatusAccepted)
+	held.Pass()
+	require.NotEqual(t, http.StatusOK, renewal().Status, "a revoked lease was renewed")
+	require.True(t, r.direct.WantHeld(t, grant.Lease).Holders[0].Revoked)
 }

@@ -34,12 +34,17 @@ type Holder struct {
 	AcquiredAt time.Time         `json:"acquired_at"`
 	RenewedAt  time.Time         `json:"renewed_at"`
 	ExpiresAt  time.Time         `json:"expires_at"`
+
+	Name       string   `json:"name"` // in a lease, and in the 409 of a request for several locks
+	Names      []string `json:"names"`
+	MaxHolders int      `json:"max_holders"`
+	Slot       *int     `json:"slot"`
+	Revoked    bool     `json:"revoked"`
 }
 
-// Lease answers a grant or a renewal.
+// Lease answers a grant or a renewal. Its Holder alone answers a revocation.
 type Lease struct {
 	Holder
-	Name              string  `json:"name"`
 	RenewAfterSeconds float64 `json:"renew_after_seconds"`
 	WaitedSeconds     float64 `json:"waited_seconds"`
 	Replayed          bool    `json:"replayed"`
@@ -81,6 +86,7 @@ type Problem struct {
 	Code    string   `json:"code"`
 	Detail  string   `json:"detail"`
 	Holders []Holder `json:"holders"`
+	Revoked bool     `json:"revoked"`
 }
 
 // Deadline is the time until which a grant or a renewal promises the lock.

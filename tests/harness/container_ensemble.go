@@ -92,7 +92,7 @@ func (c *Containers) serverRequest(name string, index int, peers []string, spec 
 	if !spec.Stock {
 		maps.Copy(settings, map[string]string{
 			"tickTime": "200", "initLimit": "50", "syncLimit": "10",
-			"minSessionTimeout": "1000", "maxSessionTimeout": "3600000", "maxClientCnxns": "0",
+			"minSessionTimeout": "1000", "maxSessionTimeout": "604800000", "maxClientCnxns": "0",
 			"clientPortListenBacklog": "4096",
 		})
 	}

@@ -2,6 +2,7 @@ package harness
 
 import (
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -35,17 +36,24 @@ type Claim struct {
 	Key      string // the Idempotency-Key
 	Mode     string
 	Wait     time.Duration
+
+	MaxHolders int
+	Also       []string
+	KeepPlace  time.Duration
 }
 
 // Acquire asks for a lock.
 func Acquire(name string, claim Claim) Request {
 	body, err := json.Marshal(struct {
-		TTL      float64           `json:"ttl_seconds,omitempty"`
-		Owner    string            `json:"owner,omitempty"`
-		Metadata map[string]string `json:"metadata,omitempty"`
-		Mode     string            `json:"mode,omitempty"`
-		Wait     float64           `json:"wait_seconds,omitempty"`
-	}{claim.TTL.Seconds(), claim.Owner, claim.Metadata, claim.Mode, claim.Wait.Seconds()})
+		TTL        float64           `json:"ttl_seconds,omitempty"`
+		Owner      string            `json:"owner,omitempty"`
+		Metadata   map[string]string `json:"metadata,omitempty"`
+		Mode       string            `json:"mode,omitempty"`
+		Wait       float64           `json:"wait_seconds,omitempty"`
+		MaxHolders int               `json:"max_holders,omitempty"`
+		Also       []string          `json:"also,omitempty"`
+		KeepPlace  float64           `json:"keep_place_seconds,omitempty"`
+	}{claim.TTL.Seconds(), claim.Owner, claim.Metadata, claim.Mode, claim.Wait.Seconds(), claim.MaxHolders, claim.Also, claim.KeepPlace.Seconds()})
 	if err != nil {
 		panic(err) // strings and a finite number always encode
 	}
@@ -59,6 +67,18 @@ func Acquire(name string, claim Claim) Request {
 // Renew restarts a lease.
 func Renew(name string, token int64) Request {
 	return withJSON(http.MethodPost, name, `{"token":`+strconv.FormatInt(token, 10)+`}`)
+}
+
+// Lengthen restarts a lease with a new TTL.
+func Lengthen(name string, token int64, ttl time.Duration) Request {
+	return withJSON(http.MethodPost, name, fmt.Sprintf(`{"token":%d,"ttl_seconds":%g}`, token, ttl.Seconds()))
+}
+
+// Revoke stops a lease from being renewed.
+func Revoke(name string, token int64) Request {
+	request := Release(name, token)
+	request.Target += "&revoke=true"
+	return request
 }
 
 // Release ends a lease.

@@ -100,7 +100,8 @@ func (t *Tree) LocalLocks(root string) ([]Znode, error) {
 	return nodes, err
 }
 
-// below walks a subtree, passing over nodes that vanish meanwhile.
+// below walks a subtree, passing over nodes that vanish meanwhile, and the
+// receipts of releases.
 func (t *Tree) below(parent string) ([]Znode, error) {
 	children, _, err := t.conn.Children(parent)
 	if errors.Is(err, zk.ErrNoNode) {
@@ -110,6 +111,9 @@ func (t *Tree) below(parent string) ([]Znode, error) {
 	}
 	var nodes []Znode
 	for _, child := range children {
+		if strings.HasPrefix(child, "~") {
+			continue
+		}
 		at := parent + "/" + child
 		data, stat, err := t.conn.Get(at)
 		if errors.Is(err, zk.ErrNoNode) {

@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// maxBatchBytes is where a multi takes no more transactions. None may be over
-	// 384 KiB, so a multi stays well below ZooKeeper's limit of 1 MiB.
+	// maxBatchBytes is where a multi takes no more transactions. The largest, a grant
+	// of many names, is about 500 KiB, so a multi stays well below ZooKeeper's limit of 1 MiB.
 	maxBatchBytes = 128 << 10
 	// maxFenceMoves bounds the repeats of one batch for a fence that others move.
 	maxFenceMoves = 8
@@ -91,7 +91,7 @@ func (b *Batcher) take(session Session) (batch []*Pending) {
 		if p.state == finished {
 			return true
 		}
-		if size >= maxBatchBytes || p.txn.Key != "" && keys[p.txn.Key] {
+		if size >= maxBatchBytes || slices.ContainsFunc(p.txn.Keys, func(key string) bool { return keys[key] }) {
 			return false
 		}
 		switch err := session.Admit(&p.txn); {
@@ -101,7 +101,10 @@ func (b *Batcher) take(session Session) (batch []*Pending) {
 			p.finish(Outcome{Status: NotSent, Err: err})
 			return true
 		}
-		batch, keys[p.txn.Key] = append(batch, p), true
+		batch = append(batch, p)
+		for _, key := range p.txn.Keys {
+			keys[key] = true
+		}
 		for _, step := range p.txn.Steps {
 			size += step.Size()
 		}

@@ -43,13 +43,13 @@ func TestWaitingCallersShareOneMulti(t *testing.T) {
 		var txns []commit.Txn
 		for i := range 50 {
 			path := fmt.Sprint("/n", i)
-			txns = append(txns, commit.Txn{Steps: []wire.Op{create(path), create(path + "/child")}, Key: path})
+			txns = append(txns, commit.Txn{Steps: []wire.Op{create(path), create(path + "/child")}, Keys: []string{path}})
 		}
 		outcomes := together(t, client.Batcher, txns...)
 		for i, outcome := range outcomes {
 			require.Equal(t, commit.Applied, outcome.Status)
-			require.Equal(t, []string{txns[i].Key, txns[i].Key + "/child"}, outcome.Paths)
-			require.Equal(t, tree.Get(txns[i].Key).Stat.Czxid, outcome.Zxid)
+			require.Equal(t, []string{txns[i].Keys[0], txns[i].Keys[0] + "/child"}, outcome.Paths)
+			require.Equal(t, tree.Get(txns[i].Keys[0]).Stat.Czxid, outcome.Zxid)
 		}
 		require.Len(t, client.Requests(faketree.Write), 2)
 	})
@@ -58,7 +58,7 @@ func TestWaitingCallersShareOneMulti(t *testing.T) {
 func TestTwoGrantsOfOneNameNeverShareAMulti(t *testing.T) {
 	faketree.Run(t, func(t *testing.T, tree *faketree.Tree) {
 		grant := func(key string) commit.Txn {
-			return commit.Txn{Steps: []wire.Op{wire.Create("/"+key+"-", nil, wire.EphemeralSequential)}, Key: key}
+			return commit.Txn{Steps: []wire.Op{wire.Create("/"+key+"-", nil, wire.EphemeralSequential)}, Keys: []string{key}}
 		}
 		got := together(t, tree.Client().Batcher, grant("a"), grant("a"), grant("a"), grant("b"), txn(), txn())
 		for _, outcome := range got {

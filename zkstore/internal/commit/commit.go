@@ -16,9 +16,9 @@ import (
 // without steps is a barrier: once it is Applied, reads on its session are current.
 type Txn struct {
 	Steps []wire.Op
-	// Key keeps transactions apart: a multi never has two with the same one, unless
-	// it is "". Grants use their lock's, or two of them would share a token.
-	Key string
+	// Keys keep transactions apart: a multi never has two that share one. Grants use
+	// their locks' paths, or two grants of one lock would share a token.
+	Keys []string
 	// Lease is for a Source that opens lease sessions.
 	Lease Lease
 }

@@ -2,6 +2,8 @@ package expiry
 
 import (
 	"context"
+	"slices"
+	"time"
 
 	"example.com/zklock/internal/lock"
 	"example.com/zklock/zkstore/internal/commit"
@@ -17,10 +19,14 @@ const clearAttempts = 3
 type clearing struct {
 	dir     layout.Dir
 	holders []*timer
+	// hurried leaves the containers for later, which more than halves the work.
+	hurried bool
 
-	// These are set by plan.
-	steps   []wire.Op
-	ended   []lock.Token
+	// These are set by read.
+	dirFound, queueFound wire.Answer
+	present              []layout.Holding
+
+	ended   []lock.Token // the leases that this has ended so far
 	outcome commit.Outcome
 }
 
@@ -34,26 +40,28 @@ func (e *Expirer) end(ctx context.Context, due []*timer) (again []*timer, err er
 	var clearings []*clearing
 	for _, t := range due {
 		if byDir[t.dir] == nil {
-			byDir[t.dir] = &clearing{dir: t.dir}
+			byDir[t.dir] = &clearing{dir: t.dir, hurried: len(due) == roundSize && t.name != ""}
 			clearings = append(clearings, byDir[t.dir])
 		}
-		byDir[t.dir].holders = append(byDir[t.dir].holders, t)
-	}
-	if err := e.carryOut(ctx, clearings); err != nil {
-		return due, err
-	}
-	for _, c := range clearings {
-		switch err := c.outcome.Err; {
-		case err == nil:
-			for _, token := range c.ended {
-				e.expired.Add(1)
-				e.log.Info().Str("event", "expiry").Str("name", string(c.dir.Name())).Int64("token", int64(token)).Msg("the lease was not renewed")
-			}
-		case !commit.Final(err):
-			again = append(again, c.holders...)
+		if t.name != "" {
+			byDir[t.dir].holders = append(byDir[t.dir].holders, t)
+		} else {
+			byDir[t.dir].hurried = false
 		}
 	}
-	return again, nil
+	err = e.carryOut(ctx, clearings)
+	for _, c := range clearings {
+		for _, token := range c.ended {
+			e.expired.Add(1)
+			e.log.Info().Str("event", "expiry").Str("name", string(c.dir.Name())).Int64("token", int64(token)).Msg("the lease was not renewed")
+		}
+		if err != nil || c.outcome.Err != nil && !commit.Final(c.outcome.Err) {
+			again = append(again, c.holders...)
+		} else if c.hurried {
+			again = append(again, &timer{nodeID: nodeID{dir: c.dir}, due: time.Now()})
+		}
+	}
+	return again, err
 }
 
 // Clear deletes the given holders of format 2 at once, if they exist, and then the
@@ -76,9 +84,46 @@ func (e *Expirer) Clear(ctx context.Context, dir layout.Dir, holders ...layout.N
 // carryOut reads first, and in bulk, since most nodes have been renewed or
 // released by the time that they fall due.
 func (e *Expirer) carryOut(ctx context.Context, clearings []*clearing) error {
+	for again := true; again; {
+		if err := e.read(ctx, clearings); err != nil {
+			return err
+		}
+		emptied, err := e.endGrantsOfSeveral(ctx, clearings)
+		if err != nil {
+			return err
+		}
+		for _, dir := range emptied {
+			if !slices.ContainsFunc(clearings, func(c *clearing) bool { return c.dir == dir }) {
+				clearings = append(slices.Clip(clearings), &clearing{dir: dir})
+			}
+		}
+		again = len(emptied) > 0
+	}
+	pending := make([]*commit.Pending, len(clearings))
+	for i, c := range clearings {
+		if steps := c.steps(); len(steps) > 0 {
+			pending[i] = e.tree.Submit(commit.Txn{Steps: steps, Keys: []string{string(c.dir)}})
+		}
+	}
+	for i, c := range clearings {
+		if c.outcome = (commit.Outcome{Status: commit.Applied}); pending[i] != nil {
+			c.outcome = pending[i].Wait(ctx)
+		}
+		for _, h := range c.present {
+			if c.outcome.Status == commit.Applied {
+				c.ended = append(c.ended, h.Token)
+			}
+		}
+	}
+	return nil
+}
+
+func (e *Expirer) read(ctx context.Context, clearings []*clearing) error {
 	var reads []wire.Read
 	for _, c := range clearings {
-		reads = append(reads, wire.Read{Path: string(c.dir)}, wire.Read{Path: c.dir.Queue()})
+		if !c.hurried {
+			reads = append(reads, wire.Read{Path: string(c.dir)}, wire.Read{Path: c.dir.Queue()})
+		}
 		for _, t := range c.holders {
 			reads = append(reads, wire.Read{Path: c.dir.Child(t.name)})
 		}
@@ -87,37 +132,34 @@ func (e *Expirer) carryOut(ctx context.Context, clearings []*clearing) error {
 	if err != nil {
 		return err
 	}
-	pending := make([]*commit.Pending, len(clearings))
-	for i, c := range clearings {
-		c.plan(answers[0], answers[1], answers[2:2+len(c.holders)])
-		answers = answers[2+len(c.holders):]
-		if len(c.steps) > 0 {
-			pending[i] = e.tree.Submit(commit.Txn{Steps: c.steps, Key: string(c.dir)})
+	for _, c := range clearings {
+		if c.present = nil; !c.hurried {
+			c.dirFound, c.queueFound, answers = answers[0], answers[1], answers[2:]
 		}
-	}
-	for i, c := range clearings {
-		if c.outcome = (commit.Outcome{Status: commit.Applied}); pending[i] != nil {
-			c.outcome = pending[i].Wait(ctx)
+		for i, found := range answers[:len(c.holders)] {
+			if found.Err == nil {
+				n, _ := layout.ParseNode(c.holders[i].name)
+				record, _ := layout.DecodeRecord(n.Name, found.Data) // a holder with a damaged one expires too
+				c.present = append(c.present, record.Holding(c.dir, n, nil, found.Stat))
+			}
 		}
+		answers = answers[len(c.holders):]
 	}
 	return nil
 }
 
-func (c *clearing) plan(dir, queue wire.Answer, holders []wire.Answer) {
-	c.steps, c.ended = nil, nil
-	for i, t := range c.holders {
-		found := holders[i]
-		if found.Err != nil {
-			continue
-		}
-		n, _ := layout.ParseNode(t.name)
-		c.steps = append(c.steps, wire.Delete(c.dir.Child(t.name), wire.AnyVersion))
-		c.ended = append(c.ended, n.TokenAt(found.Stat))
+func (c *clearing) steps() (steps []wire.Op) {
+	for _, h := range c.present {
+		steps = append(steps, wire.Delete(h.Path(), wire.AnyVersion))
 	}
-	if queue.Err == nil && queue.Stat.NumChildren == 0 {
-		c.steps = append(c.steps, wire.Delete(c.dir.Queue(), wire.AnyVersion))
+	if c.hurried {
+		return steps
 	}
-	if dir.Err == nil && int(dir.Stat.NumChildren) == len(c.steps) {
-		c.steps = append(c.steps, wire.Delete(string(c.dir), wire.AnyVersion))
+	if c.queueFound.Err == nil && c.queueFound.Stat.NumChildren == 0 {
+		steps = append(steps, wire.Delete(c.dir.Queue(), wire.AnyVersion))
 	}
+	if c.dirFound.Err == nil && int(c.dirFound.Stat.NumChildren) == len(steps) {
+		steps = append(steps, wire.Delete(string(c.dir), wire.AnyVersion))
+	}
+	return steps
 }

@@ -52,7 +52,7 @@ type Expirer struct {
 
 type nodeID struct {
 	dir  layout.Dir
-	name string
+	name string // "" if only the containers are left to clear
 }
 
 // timer is one holder's node that this replica knows of.

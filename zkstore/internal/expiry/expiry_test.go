@@ -191,3 +191,24 @@ func TestClearSparesAHolderThatComesMeanwhile(t *testing.T) {
 		require.Equal(t, []layout.Node{newcomer().Node}, s.Listing(s.dir).Holders)
 	})
 }
+
+func TestAGrantOfSeveralNamesEndsInOneTransaction(t *testing.T) {
+	run(t, func(t *testing.T, s scene) {
+		record := layout.Record{AtMillis: 1, Names: []lock.Name{"x", "y", "z"}}
+		name := layout.NewNode(layout.Holder, lock.Place{Mode: lock.Exclusive}, ttl).Name
+		for _, lockName := range record.Names {
+			dir := s.Paths.Dir(lockName)
+			s.Apply(wire.Create(string(dir), nil, wire.Container), wire.Create(dir.Child(name), record.Encode(), wire.EphemeralSequential))
+			if lockName != "z" {
+				s.Track(dir, s.Listing(dir).Holders...)
+			}
+		}
+		for end := time.Now().Add(ttl + lateness); time.Now().Before(end); time.Sleep(faketree.RoundTrip / 2) {
+			require.Len(t, s.Listing(s.Paths.Dir("z")).Holders, len(s.Listing(s.dir).Holders))
+		}
+		for _, lockName := range record.Names {
+			require.False(t, s.Exists(string(s.Paths.Dir(lockName))), lockName)
+		}
+		require.EqualValues(t, 1, s.Expired())
+	})
+}

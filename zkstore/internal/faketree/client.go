@@ -56,14 +56,12 @@ func (c *Client) ListHolders(ctx context.Context, dir layout.Dir) (listing *layo
 	return listing, err
 }
 
-// CurrentChildren lists a node as the leader has it.
-func (c *Client) CurrentChildren(ctx context.Context, path string) (names []string, err error) {
-	err = c.roundTrip(ctx, Request{Kind: List}, func(nodes) error {
-		answer := c.tree.nodes.read(wire.Read{Path: path, Children: true})
-		names = answer.Children
-		return answer.Err
-	})
-	return names, err
+// ReadCurrent reads after a barrier.
+func (c *Client) ReadCurrent(ctx context.Context, reads ...wire.Read) ([]wire.Answer, error) {
+	if err := c.Barrier(ctx); err != nil {
+		return nil, err
+	}
+	return c.Read(ctx, reads...)
 }
 
 // Watch returns the watch on a node's children. One that has not fired is shared,
@@ -113,3 +111,6 @@ func (c *Client) Watched() (paths []string) {
 
 // Close ends the session.
 func (c *Client) Close() { c.Expire() }
+
+// Abandon leaves the session's nodes in place.
+func (c *Client) Abandon() {}

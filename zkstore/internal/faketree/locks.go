@@ -53,7 +53,7 @@ func (t *Tree) add(dir layout.Dir, n layout.Node, record layout.Record) layout.H
 // Renew moves a holder to its next node.
 func (t *Tree) Renew(h layout.Holding) layout.Holding {
 	t.t.Helper()
-	next := h.Node.Renewed(h.Token)
+	next := h.Node.Renewed(h.Token, h.TTL)
 	t.Apply(wire.Create(h.Dir.Child(next.Name), h.Data, wire.Ephemeral), wire.Delete(h.Path(), wire.AnyVersion))
 	return h.Record.Holding(h.Dir, next, h.Data, t.Get(h.Dir.Child(next.Name)).Stat)
 }

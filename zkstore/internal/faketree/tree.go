@@ -140,7 +140,7 @@ func (t *Tree) applyStep(session int64, step wire.Op) wire.Code {
 	case step.Kind == wire.OpCreate && exists:
 		return wire.ErrNodeExists
 	case step.Kind == wire.OpCreate && hasParent:
-		n = node{data: step.Data, stat: wire.Stat{Czxid: t.zxid, Pzxid: t.zxid, Mtime: time.Now()}}
+		n = node{data: step.Data, stat: wire.Stat{Czxid: t.zxid, Pzxid: t.zxid, Ctime: time.Now(), Mtime: time.Now()}}
 		if step.CreatesEphemeral() {
 			n.stat.EphemeralOwner = session
 		}

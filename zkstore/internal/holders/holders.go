@@ -130,7 +130,7 @@ func (x *Index) trusts(e entry, ttl time.Duration) bool {
 // open returns the holder of an entry, or wire.ErrNoNode.
 func (x *Index) open(ctx context.Context, dir layout.Dir, e entry) (Found, error) {
 	n, _ := layout.ParseNode(e.name)
-	found := wire.Answer{Data: e.data, Stat: wire.Stat{Czxid: int64(e.token)}}
+	found := wire.Answer{Data: e.data, Stat: wire.Stat{Czxid: int64(e.token), Ctime: e.seen}}
 	if !x.trusts(e, n.TTL) {
 		answers, err := x.tree.Read(ctx, wire.Read{Path: dir.Child(e.name)})
 		if err != nil {

@@ -11,6 +11,7 @@ import (
 	"example.com/zklock/internal/lock"
 	"example.com/zklock/zkstore/internal/coalesce"
 	"example.com/zklock/zkstore/internal/layout"
+	"example.com/zklock/zkstore/internal/parallel"
 	"example.com/zklock/zkstore/internal/reader"
 	"example.com/zklock/zkstore/internal/wire"
 )
@@ -99,25 +100,29 @@ func (in *Inspector) State(ctx context.Context, dir layout.Dir) (lock.State, err
 	})
 }
 
-// RefuseHeld returns the 409 for a lock that List has just shown to be in use.
-func (in *Inspector) RefuseHeld(ctx context.Context, dir layout.Dir) error {
-	state, err := in.refusals.Do(ctx, dir, func() (lock.State, error) {
-		ctx, cancel := in.background()
-		defer cancel()
-		listing, err := in.listHoldersAndTrack(ctx, dir)
-		if err != nil {
-			return lock.State{}, err
-		}
-		return in.describe(ctx, listing, in.listHoldersAndTrack)
+// RefuseHeld returns the 409 for locks that List has just shown to be in the way.
+func (in *Inspector) RefuseHeld(ctx context.Context, dirs ...layout.Dir) error {
+	states := make([]lock.State, len(dirs))
+	err := parallel.For(len(dirs), func(i int) (err error) {
+		states[i], err = in.refusals.Do(ctx, dirs[i], func() (lock.State, error) {
+			ctx, cancel := in.background()
+			defer cancel()
+			listing, err := in.listHoldersAndTrack(ctx, dirs[i])
+			if err != nil {
+				return lock.State{}, err
+			}
+			return in.describe(ctx, listing, in.listHoldersAndTrack)
+		})
+		return err
 	})
 	if err != nil {
 		return err
 	}
-	refusal := lock.Errorf(lock.Held, "%q is passing from one holder to the next; try again", state.Name)
-	if len(state.Holders) > 0 {
-		refusal = lock.Errorf(lock.Held, "%q is held; try again after it is released or its lease ends", state.Name)
+	refusal := lock.Errorf(lock.Held, "%q is passing from one holder to the next; try again", states[0].Name)
+	if i := slices.IndexFunc(states, func(s lock.State) bool { return len(s.Holders) > 0 }); i >= 0 {
+		refusal = lock.Errorf(lock.Held, "%q is held; try again after it is released or its lease ends", states[i].Name)
 	}
-	refusal.Holders = state.Holders
+	refusal.Held = states
 	return refusal
 }
 

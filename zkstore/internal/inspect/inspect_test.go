@@ -69,7 +69,7 @@ func TestARenewalDuringAReadingDoesNotHideTheHolder(t *testing.T) {
 			require.Equal(t, before.Version, state.Version)
 
 			s.beforeReads(3, func() { h = s.Renew(h) })
-			require.Len(t, lock.AsError(s.RefuseHeld(t.Context(), s.dir)).Holders, 1+others)
+			require.Len(t, lock.AsError(s.RefuseHeld(t.Context(), s.dir)).Held[0].Holders, 1+others)
 		})
 	}
 }

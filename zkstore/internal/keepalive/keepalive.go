@@ -16,6 +16,7 @@ import (
 
 	"example.com/zklock/zkstore/internal/commit"
 	"example.com/zklock/zkstore/internal/hosts"
+	"example.com/zklock/zkstore/internal/retry"
 	"example.com/zklock/zkstore/internal/wire"
 )
 
@@ -82,6 +83,24 @@ func (c *Conn) Close() {
 		c.end()
 	}
 	c.zk.Close()
+	c.hangUp()
+}
+
+// Abandon drops the connection, and leaves the session and its nodes to time out.
+func (c *Conn) Abandon() {
+	c.hangUp()
+	go c.zk.Close() // its request to end the session can no longer be sent
+}
+
+// PingOften sends a request every second until Close. The library pings only three
+// times in a timeout, so a session could end a third early after a crash.
+func (c *Conn) PingOften() {
+	for retry.Sleep(c.life, time.Second) == nil {
+		_, _, _ = c.Get(c.life, "/") // even a refusal restarts the timeout
+	}
+}
+
+func (c *Conn) hangUp() {
 	c.end()
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -3,7 +3,6 @@ package keepalive
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -24,7 +23,7 @@ func pack[T any](value T, s *zk.Stat, err error) (withStat[T], error) {
 		return withStat[T]{}, err
 	}
 	return withStat[T]{value, wire.Stat{
-		Czxid: s.Czxid, Pzxid: s.Pzxid, Mtime: time.UnixMilli(s.Mtime), Version: s.Version,
+		Czxid: s.Czxid, Pzxid: s.Pzxid, Ctime: time.UnixMilli(s.Ctime), Mtime: time.UnixMilli(s.Mtime), Version: s.Version,
 		EphemeralOwner: s.EphemeralOwner, NumChildren: s.NumChildren,
 	}}, nil
 }
@@ -33,20 +32,6 @@ func pack[T any](value T, s *zk.Stat, err error) (withStat[T], error) {
 func (c *Conn) Children(ctx context.Context, path string) ([]string, wire.Stat, error) {
 	r, err := repeat(ctx, c, func() (withStat[[]string], error) { return pack(c.zk.Children(path)) })
 	return r.value, r.stat, err
-}
-
-// CurrentChildren lists a node after a quorum write on the same session. With local
-// sessions, a new one may be behind what the old one had seen.
-func (c *Conn) CurrentChildren(ctx context.Context, path string) ([]string, error) {
-	expiry := c.Expiry()
-	if err := c.Write(ctx, c.acl, wire.Check(path, wire.AnyVersion)); err != nil {
-		return nil, err
-	}
-	names, _, err := c.Children(ctx, path)
-	if c.Expiry() != expiry {
-		return nil, fmt.Errorf("%w: the session expired", wire.ErrLost)
-	}
-	return names, err
 }
 
 // Get reads a node.

@@ -76,8 +76,8 @@ func TestStorageFormatTwo(t *testing.T) {
 	const token = 1<<32 | 5
 	first := parsed(t, firstHolder)
 	require.Equal(t, Node{Name: firstHolder, Kind: Holder, Place: keyed, Nonce: nonce, Order: 12, TTL: claim.TTL}, first)
-	require.Equal(t, parsed(t, renewedHolder), first.Renewed(token))
-	require.Equal(t, "l-x-"+keyHash+"-"+nonce+"-1500-4294967301-2-12", first.Renewed(token).Renewed(token).Name)
+	require.Equal(t, parsed(t, renewedHolder), first.Renewed(token, first.TTL))
+	require.Equal(t, "l-x-"+keyHash+"-"+nonce+"-1500-4294967301-2-12", first.Renewed(token, first.TTL).Renewed(token, first.TTL).Name)
 	require.Regexp(t, "^l-x-"+keyHash+"-[0-9a-f]{16}-1500-0-0-$", NewNode(Holder, keyed, claim.TTL).Name)
 	require.Regexp(t, "^p-s-0-[0-9a-f]{16}-$", NewNode(Waiter, lock.Place{Mode: lock.Shared}, 0).Name)
 	require.Equal(t, "/zklock/locks/be/account-42/"+firstHolder, testDir.PathOf(first))
@@ -87,12 +87,34 @@ func TestStorageFormatTwo(t *testing.T) {
 	h := wantHolder(t, firstHolder, format2Record, wire.Stat{Czxid: token, Mtime: renewed},
 		lock.Holder{Token: token, Claim: claim, AcquiredAt: granted, RenewedAt: granted})
 	require.Equal(t, format2Record, string(h.Record.Encode()))
-	wantHolder(t, renewedHolder, format2Record, wire.Stat{Czxid: token + 99, Mtime: renewed},
+	wantHolder(t, renewedHolder, format2Record, wire.Stat{Czxid: token + 99, Ctime: renewed},
 		lock.Holder{Token: token, Claim: claim, AcquiredAt: granted, RenewedAt: renewed})
 
 	listing := ParseListing(testDir, []string{firstHolder, "q"}, []string{waiter})
 	listing.QueueZxid = token
 	require.Equal(t, "nvnj4jc5xkhq", listing.Version())
+}
+
+func TestLimitsSeveralNamesAndRevocationsInFormatTwo(t *testing.T) {
+	limited := lock.Place{Mode: lock.Shared, Limit: 10}
+	require.Regexp(t, `^l-s10\.3-0-[0-9a-f]{16}-1500-0-0-$`, NewNode(Holder, limited, claim.TTL).InSlot(3).Name)
+	require.Regexp(t, "^p-s10-0-[0-9a-f]{16}-$", NewNode(Waiter, limited, 0).Name)
+	n := parsed(t, "l-s10.3-0-"+nonce+"-1500-0-0-0000000012")
+	require.Equal(t, limited, n.Place)
+	require.Equal(t, "l-s10.3-0-"+nonce+"-60000-5-1-12", n.Renewed(5, time.Minute).Name)
+	for _, start := range []string{"l-s10", "l-s10.10", "l-s0.0", "l-x10.3", "l-s010.3", "l-10.3"} {
+		_, understood := ParseNode(start + "-0-" + nonce + "-1500-0-0-0000000012")
+		require.False(t, understood, start)
+	}
+
+	const record = `{"at_ms":7,"names":["a/é","account-42"],"first_ttl_ms":1000,"revoked":true}`
+	h, err := DecodeHolding(testDir, parsed(t, renewedHolder), []byte(record), wire.Stat{})
+	require.NoError(t, err)
+	require.True(t, h.Revoked)
+	require.Equal(t, time.Second, h.FirstClaim().TTL)
+	require.Equal(t, []Dir{"/zklock/locks/1b/a%2F%C3%A9"}, h.OtherDirs())
+	require.Equal(t, record, string(h.Record.Encode()))
+	require.Equal(t, "/zklock/locks/be/~d1f23ce46cb3a6c0d1ace37cc503a03c", testDir.Receipt(lock.Release{Name: "account-42", Token: 5, Key: "k", Principal: "p"}))
 }
 
 func TestARecordFromANewerReleaseSaysWhetherItMayBeUsed(t *testing.T) {

@@ -41,7 +41,7 @@ func checkNodeName(t *testing.T, name string) {
 	if n.Kind != Holder || n.Period == math.MaxInt64 {
 		return
 	}
-	renewed := n.Renewed(n.TokenAt(wire.Stat{Czxid: 5}))
+	renewed := n.Renewed(n.TokenAt(wire.Stat{Czxid: 5}), n.TTL)
 	if again, _ := ParseNode(renewed.Name); again != renewed || renewed.Name == name || n.TTL <= 0 || renewed.Token <= 0 {
 		t.Fatalf("%q was renewed as %+v, which is read as %+v", name, renewed, again)
 	}

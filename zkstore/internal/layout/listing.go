@@ -21,6 +21,7 @@ type Listing struct {
 	Format1Waiters []Node // all ahead of Waiters
 	Waiters        []Node
 
+	Crowd    lock.Crowd // of Holders and Format1Waiters
 	HasQueue bool
 	Ignored  int    // nodes with IgnoredPrefix
 	Stranger string // the path of a node that this release does not understand, or ""
@@ -38,9 +39,9 @@ func ParseListing(dir Dir, children, queue []string) *Listing {
 	for _, name := range children {
 		switch n, _ := ParseNode(name); {
 		case n.Kind == Holder || n.Kind == Format1Holder:
-			l.Holders = append(l.Holders, n)
+			l.Holders, l.Crowd = append(l.Holders, n), l.Crowd.With(n.Place)
 		case n.Kind == Format1Waiter:
-			l.Format1Waiters = append(l.Format1Waiters, n)
+			l.Format1Waiters, l.Crowd = append(l.Format1Waiters, n), l.Crowd.With(n.Place)
 		case name == queueName:
 			l.HasQueue = true
 		default:
@@ -82,19 +83,55 @@ func (l *Listing) CheckGrantable() error {
 			"delete that node, or upgrade this replica if a newer one made it", l.Dir.Name(), l.Stranger)
 }
 
-// Occupied reports whether a holder, or a waiter of format 1, keeps me out.
+// Occupied reports whether the holders, and any waiters of format 1, keep me out.
 func (l *Listing) Occupied(me lock.Place) bool {
-	return Blocker(me, l.Holders) >= 0 || Blocker(me, l.Format1Waiters) >= 0
+	return !l.Crowd.With(me).Fits() || Blocker(me, l.Holders) >= 0 || Blocker(me, l.Format1Waiters) >= 0
+}
+
+// FreeSlot returns the lowest slot that no holder has.
+func (l *Listing) FreeSlot() int {
+	taken := make([]bool, len(l.Holders)+1)
+	for _, n := range l.Holders {
+		if n.Limit > 0 && n.Slot < len(taken) {
+			taken[n.Slot] = true
+		}
+	}
+	return slices.Index(taken, false)
 }
 
 // Blocks reports whether a newcomer would have to wait. A repeat stands where its
-// earliest attempt does.
+// earlier attempt does.
 func (l *Listing) Blocks(me lock.Place) bool {
 	ahead := l.Waiters
-	if i := IndexOfAttempt(me, ahead); i >= 0 {
+	if i := IndexOfPlace(me, ahead); i >= 0 {
 		ahead = ahead[:i]
 	}
-	return l.Occupied(me) || Blocker(me, ahead) >= 0
+	crowd := l.Crowd.With(me)
+	for _, n := range ahead {
+		crowd = crowd.With(n.Place)
+	}
+	return l.Occupied(me) || !crowd.Fits() || Blocker(me, ahead) >= 0
+}
+
+// Room returns how many waiters, from the front of the queue, could all hold now
+// beside the holders. Those may be granted in any order.
+func (l *Listing) Room() int {
+	if len(l.Waiters) == 0 || l.Occupied(l.Waiters[0].Place) {
+		return 0
+	}
+	crowd, keys := l.Crowd, map[string]bool{}
+	for i, n := range l.Waiters {
+		if crowd = crowd.With(n.Place); n.Mode != lock.Shared || !crowd.Fits() || keys[n.Key] {
+			return i
+		}
+		keys[n.Key] = n.Key != ""
+	}
+	return len(l.Waiters)
+}
+
+// HasLimit reports whether any holder or waiter has one.
+func (l *Listing) HasLimit() bool {
+	return l.Crowd.Limit > 0 || slices.ContainsFunc(l.Waiters, func(n Node) bool { return n.Limit > 0 })
 }
 
 // Blocker applies lock.Blocker to nodes.
@@ -108,6 +145,14 @@ func IndexOfAttempt(me lock.Place, nodes []Node) int {
 		return -1
 	}
 	return slices.IndexFunc(nodes, func(n Node) bool { return me.Repeats(n.Place) })
+}
+
+// IndexOfPlace is IndexOfAttempt for a node that has my mode and limit too.
+func IndexOfPlace(me lock.Place, nodes []Node) int {
+	if me.Key == "" {
+		return -1
+	}
+	return slices.IndexFunc(nodes, func(n Node) bool { return n.Place == me })
 }
 
 // Version changes as holders and waiters come and go, and not at a renewal.

@@ -51,7 +51,7 @@ func TestVersionIgnoresRenewalsAndNothingElse(t *testing.T) {
 	held := version(1, 0, []string{firstHolder})
 	require.Equal(t, held, version(2, 0, []string{renewedHolder}))
 	require.Equal(t, held, version(3, 3, []string{renewedHolder, "q", "_note"}))
-	require.Equal(t, version(4, 0, []string{firstHolder, other}), version(5, 0, []string{parsed(t, other).Renewed(9).Name, renewedHolder}))
+	require.Equal(t, version(4, 0, []string{firstHolder, other}), version(5, 0, []string{parsed(t, other).Renewed(9, time.Minute).Name, renewedHolder}))
 
 	seen := map[string]bool{FreeVersion: true}
 	for i, v := range []string{

@@ -22,7 +22,8 @@ const (
 // Kind is the first letter of a node's name.
 type Kind byte
 
-// The kinds of node.
+// The kinds of node. The mode is x or s. With a limit it is s<limit>, and for a
+// holder s<limit>.<slot>.
 const (
 	Holder        Kind = 'l' // l-<mode>-<key>-<nonce>-<ttl>-<token>-<period>-<order>
 	Waiter        Kind = 'p' // p-<mode>-<key>-<nonce>-<order>, in the queue
@@ -42,6 +43,7 @@ type Node struct {
 	Order int32
 
 	// The rest is set for a Holder only, whose node stands for one period of its lease.
+	Slot   int // if it has a limit
 	TTL    time.Duration
 	Token  lock.Token // 0 in the first period, when the token is the node's czxid
 	Period uint64     // the number of renewals so far
@@ -54,12 +56,16 @@ var (
 
 // PlaceOf returns a request as the names of its nodes show it.
 func PlaceOf(req lock.Request) lock.Place {
-	place := lock.Place{Mode: req.Mode}
+	place := lock.Place{Mode: req.Mode, Limit: req.MaxHolders}
 	if req.Key != "" {
-		sum := sha256.Sum256([]byte(strconv.Itoa(len(req.Principal)) + ":" + req.Principal + req.Key))
-		place.Key = hex.EncodeToString(sum[:16])
+		place.Key = hashKey(req.Principal, req.Key)
 	}
 	return place
+}
+
+func hashKey(principal, key string) string {
+	sum := sha256.Sum256([]byte(strconv.Itoa(len(principal)) + ":" + principal + key))
+	return hex.EncodeToString(sum[:16])
 }
 
 // NewNode describes a node that is yet to be made, with a new nonce. Its Name
@@ -72,22 +78,52 @@ func NewNode(kind Kind, place lock.Place, ttl time.Duration) Node {
 	return n
 }
 
+// InSlot returns a Holder that is yet to be made, with its slot.
+func (n Node) InSlot(slot int) Node {
+	n.Slot = slot
+	n.Name = n.prefix()
+	return n
+}
+
 // Renewed returns the node that follows a Holder. Only the transaction that
 // deletes n creates it, so no name is ever used twice.
-func (n Node) Renewed(token lock.Token) Node {
-	n.Token = token
+func (n Node) Renewed(token lock.Token, ttl time.Duration) Node {
+	n.Token, n.TTL = token, ttl
 	n.Period++
 	n.Name = n.prefix() + strconv.Itoa(int(n.Order))
 	return n
 }
 
 func (n Node) prefix() string {
-	prefix := string(n.Kind) + "-" + modeLetters[n.Mode] + "-" + cmp.Or(n.Key, noKey) + "-" + n.Nonce + "-"
+	prefix := string(n.Kind) + "-" + n.modeField() + "-" + cmp.Or(n.Key, noKey) + "-" + n.Nonce + "-"
 	if n.Kind != Holder {
 		return prefix
 	}
 	return prefix + strconv.FormatInt(n.TTL.Milliseconds(), 10) + "-" +
 		strconv.FormatInt(int64(n.Token), 10) + "-" + strconv.FormatUint(n.Period, 10) + "-"
+}
+
+func (n Node) modeField() string {
+	field := modeLetters[n.Mode]
+	if n.Limit > 0 {
+		field += strconv.Itoa(n.Limit)
+	}
+	if n.Limit > 0 && n.Kind == Holder {
+		field += "." + strconv.Itoa(n.Slot)
+	}
+	return field
+}
+
+// parseMode is the inverse of modeField.
+func (n *Node) parseMode(field string) bool {
+	if n.Mode = letterModes[field]; n.Mode != "" {
+		return true
+	}
+	limit, slot, _ := strings.Cut(strings.TrimPrefix(field, modeLetters[lock.Shared]), ".")
+	n.Mode = lock.Shared
+	n.Limit, _ = strconv.Atoi(limit) // a field with a bad number is not written back as it was
+	n.Slot, _ = strconv.Atoi(slot)
+	return (n.Kind == Holder || n.Kind == Waiter) && n.modeField() == field && 0 <= n.Slot && n.Slot < n.Limit
 }
 
 // maxTTLMillis is the longest timeout that a session can have.
@@ -110,7 +146,8 @@ func ParseNode(name string) (Node, bool) {
 	if len(kind) != 1 {
 		return Node{}, false
 	}
-	n := Node{Name: name, Kind: Kind(kind[0]), Place: lock.Place{Mode: letterModes[field()], Key: field()}, Nonce: field()}
+	mode := field()
+	n := Node{Name: name, Kind: Kind(kind[0]), Place: lock.Place{Key: field()}, Nonce: field()}
 	if n.Key == noKey {
 		n.Key = ""
 	}
@@ -125,7 +162,7 @@ func ParseNode(name string) (Node, bool) {
 	}
 	// ZooKeeper's counter turns negative after 2³¹ children.
 	order, err := strconv.ParseInt(rest, 10, 32)
-	if !ok || err != nil || n.Mode == "" {
+	if !ok || err != nil || !n.parseMode(mode) {
 		return Node{}, false
 	}
 	n.Order = int32(order)

@@ -1,7 +1,9 @@
 package layout
 
 import (
+	"bytes"
 	"encoding/json"
+	"slices"
 	"time"
 
 	"example.com/zklock/internal/lock"
@@ -15,12 +17,20 @@ const (
 	maxAtMillis = 1e14
 )
 
-// Record is a node's data. A renewal stores the same bytes again.
+// Record is a node's data. A renewal that keeps the TTL stores the same bytes again.
 type Record struct {
 	Owner     string            `json:"owner,omitempty"`
 	Metadata  map[string]string `json:"metadata,omitempty"`
 	Principal string            `json:"principal,omitempty"`
 	AtMillis  int64             `json:"at_ms"` // Unix time of the grant or the arrival, by that replica's clock
+
+	// Names are all the locks of a grant of several. Each has a node with one nonce.
+	Names []lock.Name `json:"names,omitempty"`
+	// FirstTTLMillis is the TTL of the grant, once a renewal has raised it.
+	FirstTTLMillis int64 `json:"first_ttl_ms,omitempty"`
+	Revoked        bool  `json:"revoked,omitempty"`
+	// Attempt tells which repeat has taken a waiter's node over.
+	Attempt string `json:"attempt,omitempty"`
 
 	// Needs names what a replica must know in order to renew or release the
 	// lease. This release writes nothing here, and knows no such name.
@@ -33,8 +43,11 @@ type Record struct {
 
 // Encode returns the record as JSON.
 func (r Record) Encode() []byte {
-	data, _ := json.Marshal(r) // strings and numbers cannot fail
-	return data
+	var data bytes.Buffer
+	encoder := json.NewEncoder(&data)
+	encoder.SetEscapeHTML(false) // or a grant of several names could outgrow a transaction
+	_ = encoder.Encode(r)        // strings and numbers cannot fail
+	return bytes.TrimSpace(data.Bytes())
 }
 
 // DecodeRecord takes the data of the node at path.
@@ -44,7 +57,15 @@ func DecodeRecord(path string, data []byte) (Record, error) {
 	if len(data) > maxRecordBytes || json.Unmarshal(data, &r) != nil || r.AtMillis <= 0 || r.AtMillis > maxAtMillis {
 		return Record{}, damaged(path)
 	}
+	if len(r.Names) > lock.MaxNames || slices.ContainsFunc(r.Names, isNoName) {
+		return Record{}, damaged(path)
+	}
 	return r, nil
+}
+
+func isNoName(name lock.Name) bool {
+	_, err := lock.ParseName(string(name))
+	return err != nil
 }
 
 func damaged(path string) error {
@@ -82,18 +103,40 @@ func DecodeHolding(dir Dir, n Node, data []byte, stat wire.Stat) (Holding, error
 func (r Record) Holding(dir Dir, n Node, data []byte, stat wire.Stat) Holding {
 	at := time.UnixMilli(r.AtMillis)
 	h := Holding{Dir: dir, Node: n, Record: r, Data: data, Stat: stat, Holder: lock.Holder{
-		Token:      n.TokenAt(stat),
-		Claim:      lock.Claim{Mode: n.Mode, TTL: n.TTL, Owner: r.Owner, Metadata: r.Metadata, Principal: r.Principal},
-		AcquiredAt: at, RenewedAt: at,
+		Token: n.TokenAt(stat),
+		Claim: lock.Claim{
+			Mode: n.Mode, TTL: n.TTL, Owner: r.Owner, Metadata: r.Metadata, Principal: r.Principal, MaxHolders: n.Limit, Names: r.Names,
+		},
+		AcquiredAt: at, RenewedAt: at, Slot: n.Slot, Revoked: r.Revoked,
 	}}
-	renewed := n.Period > 0
-	if n.Kind == Format1Holder {
-		h.TTL, renewed = time.Duration(r.TTLMillis)*time.Millisecond, stat.Version > 0
+	if n.Period > 0 {
+		h.RenewedAt = stat.Ctime
 	}
-	if renewed {
-		h.RenewedAt = stat.Mtime
+	if n.Kind == Format1Holder {
+		if h.TTL = time.Duration(r.TTLMillis) * time.Millisecond; stat.Version > 0 {
+			h.RenewedAt = stat.Mtime
+		}
 	}
 	return h
+}
+
+// FirstClaim is the claim as it was granted.
+func (h Holding) FirstClaim() lock.Claim {
+	claim := h.Claim
+	if h.Record.FirstTTLMillis > 0 {
+		claim.TTL = time.Duration(h.Record.FirstTTLMillis) * time.Millisecond
+	}
+	return claim
+}
+
+// OtherDirs returns the containers of the other locks of a grant of several.
+func (h Holding) OtherDirs() (dirs []Dir) {
+	for _, name := range h.Names {
+		if dir := h.Dir.Beside(name); dir != h.Dir {
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs
 }
 
 // TokenAt returns the token of a holder whose node has the given Stat.

@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"net/url"
+	"path"
 	"regexp"
 	"strings"
 
@@ -59,6 +60,18 @@ type Dir string
 // Dir returns the container of a lock.
 func (t *Tree) Dir(name lock.Name) Dir {
 	return Dir(t.Buckets[sha256.Sum256([]byte(name))[0]] + "/" + escapeName(name))
+}
+
+// Beside returns the container of another lock in the same tree.
+func (d Dir) Beside(name lock.Name) Dir {
+	locks := path.Dir(path.Dir(string(d)))
+	return Dir(fmt.Sprintf("%s/%02x/%s", locks, sha256.Sum256([]byte(name))[0], escapeName(name)))
+}
+
+// Receipt is the path of the node which records that a release with a key worked.
+// It is beside the lock's container, with a name that no container can have.
+func (d Dir) Receipt(req lock.Release) string {
+	return path.Dir(string(d)) + "/~" + hashKey(req.Principal, fmt.Sprintf("%d:%q:%s", req.Token, req.Name, req.Key))
 }
 
 // Child is the path of a node in the container.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"reflect"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -90,7 +91,7 @@ func (e *ensemble) dial(ctx context.Context, asked wire.Welcome) (Conn, error) {
 func (e *ensemble) grant(ttl time.Duration, key, prefix string) (commit.Outcome, *conn) {
 	path := fmt.Sprint("/", prefix, e.names.Add(1), "-")
 	outcome := e.Commit(e.t.Context(), commit.Txn{
-		Steps: []wire.Op{wire.Create(path, nil, wire.EphemeralSequential)}, Key: key, Lease: commit.Lease{TTL: ttl, New: true},
+		Steps: []wire.Op{wire.Create(path, nil, wire.EphemeralSequential)}, Keys: strings.Fields(key), Lease: commit.Lease{TTL: ttl, New: true},
 	})
 	e.mu.Lock()
 	defer e.mu.Unlock()

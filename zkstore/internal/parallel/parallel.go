@@ -8,6 +8,9 @@ const Width = 16
 
 // For calls do with each number below count, and returns the first error.
 func For(count int, do func(i int) error) error {
+	if count == 1 {
+		return do(0)
+	}
 	var calls errgroup.Group
 	calls.SetLimit(Width)
 	for i := range count {

@@ -52,8 +52,8 @@ func (s *scene) newReplica() *replica {
 	fence := commit.NewFence(s.Paths.Locks)
 	r := &replica{scene: s, reads: s.ClientBehind(fence), session: s.ClientBehind(fence)}
 	r.Queues = New(s.t.Context(), Config{
-		Tree: r.reads, Expirer: expiry.New(r.reads, zerolog.Nop()), Timeout: 5 * time.Second,
-		Sessions: NewSessions(r.session, func() (Session, error) { return s.ClientBehind(fence), nil }),
+		Tree: r.reads, Expirer: expiry.New(r.reads, zerolog.Nop()), Timeout: 5 * time.Second, MaxKept: 2,
+		Sessions: NewSessions(r.session, func(time.Duration) (Session, error) { return s.ClientBehind(fence), nil }),
 	})
 	return r
 }
@@ -62,23 +62,37 @@ func (s *scene) either(i int) *replica { return []*replica{s.a, s.b}[i%2] }
 
 func (s *scene) waiters() []layout.Node { return s.Listing(s.dir).Waiters }
 
-// request is a Waiter, driven step by step as an acquisition would.
+// request is a Party, driven step by step as an acquisition would.
 type request struct {
-	*Waiter
+	Party
 	scene *scene
 	place lock.Place
+	slot  *int // of its latest turn
 }
 
 func newRequest(mode lock.Mode, key string) lock.Request {
 	return lock.Request{Claim: lock.Claim{Mode: mode}, Key: key, Arrived: time.Now(), Wait: time.Hour}
 }
 
-// arrive returns before the request has a node.
-func (r *replica) arrive(req lock.Request) request {
+// arrive returns before the request has a node. It reads the locks first if it has
+// a key, or waits for others beside the scene's.
+func (r *replica) arrive(req lock.Request, also ...layout.Dir) request {
 	r.scene.t.Helper()
-	w, err := r.Join(r.scene.dir, req, false)
+	listings := []*layout.Listing{{Dir: r.scene.dir}}
+	if req.Key != "" || len(also) > 0 {
+		listings[0] = r.scene.Listing(r.scene.dir)
+	}
+	for _, dir := range also {
+		listings = append(listings, r.scene.Listing(dir))
+	}
+	return r.arriveAfter(req, listings...)
+}
+
+func (r *replica) arriveAfter(req lock.Request, listings ...*layout.Listing) request {
+	r.scene.t.Helper()
+	party, err := r.Join(r.scene.t.Context(), req, listings)
 	require.NoError(r.scene.t, err)
-	return request{w, r.scene, layout.PlaceOf(req)}
+	return request{party, r.scene, layout.PlaceOf(req), new(int)}
 }
 
 // join leaves time for the request to get its place.
@@ -91,7 +105,9 @@ func (r *replica) join(mode lock.Mode, key string) request {
 func (r request) await(limit time.Duration) ([]wire.Op, error) {
 	ctx, cancel := context.WithTimeout(r.scene.t.Context(), limit)
 	defer cancel()
-	return r.Await(ctx)
+	turn, err := r.Await(ctx)
+	*r.slot = turn.Slot
+	return turn.Guard, err
 }
 
 // turn returns the guard of a request whose turn must come within the limit.
@@ -116,7 +132,7 @@ func (r request) wantError(limit time.Duration, want error) {
 
 // try creates the holder behind the guard, and tells the line what came of it.
 func (r request) try(guard []wire.Op) (layout.Holding, error) {
-	dir, n := r.scene.dir, layout.NewNode(layout.Holder, r.place, time.Hour)
+	dir, n := r.scene.dir, layout.NewNode(layout.Holder, r.place, time.Hour).InSlot(*r.slot)
 	written, err := r.scene.Try(append(guard, wire.Create(dir.Child(n.Name), nil, wire.EphemeralSequential))...)
 	if err != nil {
 		r.Failed(commit.Outcome{Status: commit.Rejected, Err: err})

@@ -30,6 +30,8 @@ const (
 	unable         // the grant could not be sent, or got no reply
 	granted
 	left
+	wentAway // the request has ended, and its place is kept
+	lapsed   // the time for which it was kept is over
 )
 
 type message struct {
@@ -47,16 +49,17 @@ type line struct {
 
 	// These are guarded by queues.mu.
 	inbox   []message
-	present int // requests between arrived and granted or left
+	present int // requests between arrived and granted, left or wentAway
 
 	// The rest belongs to the line's goroutine.
-	waiters  []*Waiter // the listed ones in the order of their rank
+	waiters  []*Waiter // the listed ones in the order of the queue
 	hasQueue bool      // the queue's container is thought to exist
 
 	// view is the latest listing of the queue, less the places since found gone.
 	// For a waiter that is in it, it has every place ahead that still exists, so a
 	// hand-over needs no new listing.
 	view        []layout.Node
+	hasLimit    bool // some holder or waiter had one in that listing
 	viewIsStale bool
 	unsure      bool // a write has failed, so the next listing needs a barrier
 	nextListing time.Time
@@ -88,9 +91,9 @@ func (l *line) post(m message) {
 	switch m.event {
 	case arrived:
 		l.present++
-	case granted, left:
+	case granted, left, wentAway:
 		l.present--
-	case rejected, unable:
+	case rejected, unable, lapsed:
 	}
 	select {
 	case l.wake <- struct{}{}:
@@ -148,7 +151,7 @@ func (l *line) receive() bool {
 	for _, m := range inbox {
 		switch w := m.waiter; m.event {
 		case arrived:
-			l.waiters = append(l.waiters, w)
+			l.waiters, l.viewIsStale = append(l.waiters, w), l.viewIsStale || w.state == unlisted
 		case rejected, unable:
 			w.state, l.viewIsStale, l.unsure = unlisted, true, true
 			if m.event == unable {
@@ -160,8 +163,10 @@ func (l *line) receive() bool {
 			if i := slices.IndexFunc(l.view, func(n layout.Node) bool { return n.Nonce == w.node.Nonce }); i >= 0 {
 				l.removeFromView(i)
 			}
-		case left:
+		case left, lapsed:
 			w.leaving = true
+		case wentAway:
+			w.absent = true
 		}
 	}
 	if failure != nil {
@@ -179,7 +184,7 @@ func (l *line) write() error {
 
 // read finds out whose turn it is.
 func (l *line) read() (err error) {
-	if !slices.ContainsFunc(l.waiters, func(w *Waiter) bool { return !w.leaving && (w.state == unlisted || w.state == queued) }) {
+	if !slices.ContainsFunc(l.waiters, (*Waiter).inQueue) {
 		l.ahead, l.holders, l.viewIsStale = watched{}, watched{}, false
 		return nil
 	}
@@ -219,7 +224,7 @@ func (l *line) drop(w *Waiter) {
 // dismiss ends every wait.
 func (l *line) dismiss(err error) {
 	for _, w := range l.waiters {
-		if w.state != called && w.state != gone {
+		if w.state != called && w.state != gone && w.active() {
 			w.call(call{err: err})
 		}
 	}

@@ -136,10 +136,10 @@ func TestWaitersSpillOverToSessionsThatCloseAgain(t *testing.T) {
 		const perSession = 4
 		var held []reservation
 		for i := range 3 * perSession {
-			r, err := s.a.Sessions.reserve(layout.MaxSessionBytes / perSession)
+			r, err := s.a.Sessions.reserve(0, layout.MaxSessionBytes/perSession)
 			require.NoError(t, err)
-			require.Same(t, s.a.Sessions.all[i/perSession], r.session)
-			held = append(held, r)
+			require.Same(t, s.a.Sessions.all[i/perSession], r[0].session)
+			held = append(held, r[0])
 		}
 		first, second, third := held[0].session.Expiry(), held[perSession].session.Expiry(), held[2*perSession].session.Expiry()
 		for _, r := range held[:len(held)-1] {

@@ -14,7 +14,7 @@ import (
 	"sync"
 	"time"
 
-	"example.com/zklock/internal/lock"
+	"example.com/zklock/zkstore/internal/admission"
 	"example.com/zklock/zkstore/internal/layout"
 	"example.com/zklock/zkstore/internal/reader"
 	"example.com/zklock/zkstore/internal/wire"
@@ -24,7 +24,7 @@ var (
 	// ErrWaitOver means that the wait ended with somebody in the way.
 	ErrWaitOver = errors.New("the wait is over")
 	// ErrLookAgain means that the place is lost, or that another attempt of the same
-	// request holds the lock.
+	// request holds the lock or has an earlier place.
 	ErrLookAgain = errors.New("the lock has changed")
 )
 
@@ -49,12 +49,14 @@ type Config struct {
 	Expirer  Expirer
 	Sessions *Sessions
 	Timeout  time.Duration // for the writes of one round
+	MaxKept  int           // places whose requests have ended
 }
 
 // Queues has a line for each lock that has a waiter on this replica.
 type Queues struct {
 	Config
 	life context.Context
+	kept *admission.Limit
 
 	mu    sync.Mutex
 	lines map[layout.Dir]*line
@@ -62,7 +64,7 @@ type Queues struct {
 
 // New makes Queues whose lines end with life.
 func New(life context.Context, cfg Config) *Queues {
-	return &Queues{Config: cfg, life: life, lines: map[layout.Dir]*line{}}
+	return &Queues{Config: cfg, life: life, kept: admission.NewLimit(cfg.MaxKept), lines: map[layout.Dir]*line{}}
 }
 
 // Busy reports whether anybody waits for the lock on this replica.
@@ -73,28 +75,16 @@ func (q *Queues) Busy(dir layout.Dir) bool {
 	return l != nil && l.present > 0
 }
 
-// Join starts putting a request in the lock's queue. The caller must end with
-// Granted or Leave. hasQueue is a guess whether the queue's container exists.
-func (q *Queues) Join(dir layout.Dir, req lock.Request, hasQueue bool) (*Waiter, error) {
-	w := &Waiter{
-		until: req.Arrived.Add(req.Wait),
-		node:  layout.NewNode(layout.Waiter, layout.PlaceOf(req), 0),
-		data:  layout.Record{Owner: req.Owner, Principal: req.Principal, AtMillis: time.Now().UnixMilli()}.Encode(),
-		calls: make(chan call, 1), blocked: make(chan struct{}), gone: make(chan struct{}),
-	}
-	var err error
-	if w.reservation, err = q.Sessions.reserve(layout.OwnedBytes(dir.Waiter(w.node.Name))); err != nil {
-		return nil, err
-	}
-	w.expiry = w.reservation.session.Expiry()
-
+// enter hands waiters over to their lines.
+func (q *Queues) enter(party Party) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if w.line = q.lines[dir]; w.line == nil {
-		w.line = &line{queues: q, dir: dir, hasQueue: hasQueue, wake: make(chan struct{}, 1)}
-		q.lines[dir] = w.line
-		go w.line.run()
+	for _, w := range party {
+		if w.line = q.lines[w.dir]; w.line == nil {
+			w.line = &line{queues: q, dir: w.dir, hasQueue: w.expectsQueue, wake: make(chan struct{}, 1)}
+			q.lines[w.dir] = w.line
+			go w.line.run()
+		}
+		w.line.post(message{waiter: w, event: arrived})
 	}
-	w.line.post(message{waiter: w, event: arrived})
-	return w, nil
 }

@@ -14,13 +14,9 @@ import (
 	"example.com/zklock/zkstore/internal/wire"
 )
 
-const (
-	// holdersGap must pass between two listings of the holders, for each but the
-	// first. Every renewal changes that listing.
-	holdersGap = 20 * time.Microsecond
-	// headStart is how long a repeat leaves its turn to an earlier attempt.
-	headStart = time.Second
-)
+// holdersGap must pass between two listings of the holders, for each but the first.
+// Every renewal changes that listing.
+const holdersGap = 20 * time.Microsecond
 
 var (
 	// errViewTooOld means that a new listing is cheaper than finding places gone one by one.
@@ -47,7 +43,7 @@ func (l *line) callHeads(ctx context.Context) error {
 		return err
 	}
 	for _, w := range l.waiters {
-		if w.waiting() && !w.wasBlocked && w.deferredAt.IsZero() {
+		if w.waiting() && !w.wasBlocked && !w.hasRoom {
 			w.wasBlocked = true
 			close(w.blocked)
 		}
@@ -55,31 +51,26 @@ func (l *line) callHeads(ctx context.Context) error {
 	return nil
 }
 
-// findHeads returns the waiters that have no conflicting place ahead of them, and
+// findHeads returns the waiters that have no place ahead of them to wait for, and
 // watches the place that stops the next. Whoever is behind that one is stopped too.
 func (l *line) findHeads(ctx context.Context) (heads []*Waiter, err error) {
 	l.ahead = watched{}
 	misses, onlyReaders := 0, 0 // the first onlyReaders places of the view are all shared
 	for at, w := range l.waiters {
 		for w.waiting() {
-			from, to := 0, sort.Search(len(l.view), func(i int) bool { return l.view[i].Order >= w.rank })
-			if w.node.Mode == lock.Shared {
-				from = min(onlyReaders, to)
-			}
-			i := layout.Blocker(w.node.Place, l.view[from:to])
+			position := sort.Search(len(l.view), func(i int) bool { return l.view[i].Order >= w.node.Order })
+			i := l.blocker(w, min(onlyReaders, position), position)
 			if i < 0 {
-				heads, onlyReaders = append(heads, w), to
+				heads, onlyReaders = append(heads, w), position
 				break
 			}
-			i += from
-			if slices.ContainsFunc(l.waiters[:at], func(ours *Waiter) bool { return ours.state != gone && ours.node.Name == l.view[i].Name }) {
-				w.deferredAt = time.Time{}
-				return heads, nil // its request will say what becomes of it
+			if slices.ContainsFunc(l.waiters[:at], func(ours *Waiter) bool { return ours.speaksFor(l.view[i]) }) {
+				return heads, nil
 			}
 			path := l.dir.Waiter(l.view[i].Name)
 			watch, err := l.queues.Tree.Watch(ctx, path)
 			if !errors.Is(err, wire.ErrNoNode) {
-				if w.deferredAt = (time.Time{}); err == nil {
+				if err == nil {
 					l.ahead = watched{path, watch}
 				}
 				return heads, err
@@ -94,6 +85,23 @@ func (l *line) findHeads(ctx context.Context) (heads []*Waiter, err error) {
 	return heads, nil
 }
 
+// blocker returns the index in the view of the place that a waiter has to wait for,
+// or -1. The places before onlyReaders are known to be shared.
+func (l *line) blocker(w *Waiter, onlyReaders, position int) int {
+	switch {
+	case w.hasRoom:
+		return -1
+	case l.hasLimit || w.node.Mode != lock.Shared:
+		return position - 1
+	case w.sawAttempts:
+		onlyReaders = 0 // one of those readers may have its key
+	}
+	if i := layout.Blocker(w.node.Place, l.view[onlyReaders:position]); i >= 0 {
+		return onlyReaders + i
+	}
+	return -1
+}
+
 // removeFromView is for a place that is gone. The next listing of the holders must
 // include any grant that it became: either the Tree has shown it gone, or lastGrant
 // has been raised.
@@ -104,12 +112,18 @@ func (l *line) removeFromView(i int) {
 }
 
 // counters are the data versions of a lock's two containers. Every grant from the
-// queue raises that of the lock, and every exclusive one that of the queue too.
-type counters struct{ anyGrant, exclusiveGrant int32 }
+// queue raises that of the lock, and every strict one that of the queue too.
+type counters struct{ anyGrant, strictGrant int32 }
+
+// isStrict reports whether a grant depends on there being no other at all. One to a
+// reader does not, unless there is a limit to keep.
+func (l *line) isStrict(w *Waiter) bool {
+	return w.node.Mode != lock.Shared || l.holderListing.Crowd.With(w.node.Place).Limit > 0
+}
 
 // callUnlessHeld lists the holders, and calls the heads that they leave room for.
 func (l *line) callUnlessHeld(ctx context.Context, heads []*Waiter) error {
-	seen, err := l.listHolders(ctx, slices.ContainsFunc(heads, func(w *Waiter) bool { return w.node.Mode == lock.Shared }))
+	seen, err := l.listHolders(ctx, slices.ContainsFunc(heads, func(w *Waiter) bool { return w.node.Mode == lock.Shared && w.node.Limit == 0 }))
 	if errors.Is(err, wire.ErrNoNode) {
 		l.holders, l.viewIsStale = watched{}, true // the waiters' own nodes are gone
 		return nil
@@ -124,17 +138,21 @@ func (l *line) callUnlessHeld(ctx context.Context, heads []*Waiter) error {
 		l.dismiss(err)
 		return nil
 	}
-	if seen.anyGrant == wire.AnyVersion || seen.exclusiveGrant == wire.AnyVersion {
+	if seen.anyGrant == wire.AnyVersion || seen.strictGrant == wire.AnyVersion {
 		return l.skipAnyVersion(ctx, heads[0])
 	}
+	granting := slices.ContainsFunc(l.waiters, func(w *Waiter) bool { return w.state == called && w.active() && !w.hasOtherLocks })
 	for _, w := range heads {
 		switch {
+		case granting && w.hasRoom && l.isStrict(w):
+			// Only one strict grant can succeed on these counters.
 		case layout.IndexOfAttempt(w.node.Place, l.holderListing.Holders) >= 0:
 			w.call(call{err: ErrLookAgain})
 		case l.holderListing.Occupied(w.node.Place):
-			w.deferredAt = time.Time{}
-		case !l.defersToEarlierAttempt(w):
-			w.call(call{guard: l.guard(w, seen)})
+			l.viewIsStale = l.viewIsStale || w.hasRoom
+		default:
+			w.call(call{turn: l.turn(w, seen)})
+			granting = granting || !w.hasOtherLocks
 		}
 	}
 	if !slices.ContainsFunc(heads, (*Waiter).waiting) {
@@ -158,7 +176,7 @@ func (l *line) listHolders(ctx context.Context, forReaders bool) (seen counters,
 		if err != nil {
 			return seen, err
 		}
-		seen.exclusiveGrant = answers[0].Stat.Version
+		seen.strictGrant = answers[0].Stat.Version
 	}
 	watch, err := l.queues.Tree.Watch(ctx, string(l.dir))
 	if err != nil {
@@ -174,51 +192,23 @@ func (l *line) listHolders(ctx context.Context, forReaders bool) (seen counters,
 	return seen, nil
 }
 
-// guard returns the steps that make a grant fail if it would conflict with one made
-// since the holders were listed.
+// turn has the steps that make a grant fail if it would conflict with one made since
+// the holders were listed.
 //
 // Deleting the waiter's node proves that the counters are those of the same
-// containers, since the node was there before they were read. Deleting the nodes of
-// the request's earlier attempts keeps a reader from being granted twice.
-func (l *line) guard(w *Waiter, seen counters) []wire.Op {
+// containers, since the node was there before they were read. It also keeps two
+// attempts that share the node from both being granted.
+func (l *line) turn(w *Waiter, seen counters) Turn {
 	dir, queue := string(l.dir), l.dir.Queue()
-	steps := []wire.Op{wire.SetData(dir, nil, seen.anyGrant), wire.SetData(queue, nil, wire.AnyVersion)}
-	if w.node.Mode == lock.Shared {
-		steps = []wire.Op{wire.Check(queue, seen.exclusiveGrant), wire.SetData(dir, nil, wire.AnyVersion)}
+	turn := Turn{Guard: []wire.Op{wire.Check(queue, seen.strictGrant), wire.SetData(dir, nil, wire.AnyVersion)}}
+	if l.isStrict(w) {
+		turn.Guard = []wire.Op{wire.SetData(dir, nil, seen.anyGrant), wire.SetData(queue, nil, wire.AnyVersion)}
 	}
-	steps = append(steps, wire.Delete(l.dir.Waiter(w.node.Name), wire.AnyVersion))
-	for _, n := range l.earlierAttempts(w) {
-		steps = append(steps, wire.Delete(l.dir.Waiter(n.Name), wire.AnyVersion))
+	turn.Guard = append(turn.Guard, wire.Delete(l.dir.Waiter(w.node.Name), wire.AnyVersion))
+	if w.node.Limit > 0 {
+		turn.Slot = l.holderListing.FreeSlot()
 	}
-	return steps
-}
-
-func (l *line) earlierAttempts(w *Waiter) (attempts []layout.Node) {
-	if w.rank == w.node.Order {
-		return nil
-	}
-	for _, n := range l.view {
-		if n.Order < w.node.Order && n.Repeats(w.node.Place) {
-			attempts = append(attempts, n)
-		}
-	}
-	return attempts
-}
-
-// defersToEarlierAttempt reports whether a repeat should hold back for now. If the
-// earlier attempt is alive it is about to be granted, and the two would only collide.
-func (l *line) defersToEarlierAttempt(w *Waiter) bool {
-	if w.deferredAt.IsZero() {
-		w.deferredAt = time.Now()
-	}
-	if len(l.earlierAttempts(w)) == 0 || time.Since(w.deferredAt) >= headStart {
-		w.deferredAt = time.Time{}
-		return false
-	}
-	if !l.viewIsStale {
-		l.viewIsStale, l.nextListing = true, l.nextListing.Add(headStart/20)
-	}
-	return true
+	return turn
 }
 
 // skipAnyVersion raises counters that have wrapped around to the one number that

@@ -79,19 +79,19 @@ func TestReadersGoTogetherAndNeverPassAWriter(t *testing.T) {
 	})
 }
 
-// A repeat keeps the rank of an attempt that has gone. So it and the waiter behind
-// that attempt both take themselves for the head, and only their guards keep them apart.
+// A waiter's node is out of sight for a moment, so the one behind it also takes itself
+// for the head. Only their guards keep them apart.
 func TestAGuardFailsAfterAConflictingGrant(t *testing.T) {
 	for _, first := range modes {
 		for _, second := range modes {
 			t.Run(fmt.Sprint(second, " after ", first), func(t *testing.T) {
 				run(t, func(t *testing.T, s *scene) {
-					attempt := s.Enqueue(s.dir, layout.PlaceOf(newRequest(second, "k")))
-					winner, loser := s.a.join(first, ""), s.b.join(second, "k")
-					s.Apply(wire.Delete(attempt, wire.AnyVersion))
-					time.Sleep(ages)
+					loser, winner := s.b.join(second, ""), s.a.join(first, "")
 					s.Release(s.holder)
-					winning, losing := winner.turn(promptly), loser.turn(promptly)
+					losing, hidden := loser.turn(promptly), s.dir.PathOf(s.waiters()[0])
+					s.Apply(wire.Delete(hidden, wire.AnyVersion))
+					winning := winner.turn(promptly)
+					s.Apply(wire.Create(hidden, nil, wire.Ephemeral))
 
 					h, err := winner.try(winning)
 					require.NoError(t, err)
@@ -123,38 +123,6 @@ func TestAGuardFailsInALaterContainerOfTheSameName(t *testing.T) {
 			s.Enqueue(s.dir, r.place)
 			_, err := r.try(guard)
 			require.ErrorIs(t, err, wire.ErrNoNode)
-		})
-	}
-}
-
-func TestARepeatIsToldWhenItsEarlierAttemptIsGranted(t *testing.T) {
-	for _, mode := range modes {
-		run(t, func(t *testing.T, s *scene) {
-			attempt, repeat := s.a.join(mode, "k"), s.b.join(mode, "k")
-			s.Release(s.holder)
-			repeat.wantWaiting(headStart / 2)
-			attempt.take()
-			repeat.wantError(promptly, ErrLookAgain)
-		})
-	}
-}
-
-func TestARepeatTakesOverThePlaceOfAFrozenAttempt(t *testing.T) {
-	for _, mode := range modes {
-		run(t, func(t *testing.T, s *scene) {
-			attempt, other, repeat := s.a.join(mode, "k"), s.b.join(lock.Exclusive, ""), s.b.join(mode, "k")
-			s.Release(s.holder)
-			frozen := attempt.turn(promptly)
-
-			h, err := repeat.try(repeat.turn(headStart + promptly))
-			require.NoError(t, err)
-			_, err = attempt.try(frozen)
-			require.Error(t, err, "one request was granted twice")
-			attempt.wantError(promptly, ErrLookAgain)
-
-			other.wantWaiting(ages)
-			s.Release(h)
-			other.take()
 		})
 	}
 }

@@ -2,12 +2,9 @@ package queue
 
 import (
 	"context"
-	"fmt"
 	"time"
 
-	"example.com/zklock/zkstore/internal/commit"
 	"example.com/zklock/zkstore/internal/layout"
-	"example.com/zklock/zkstore/internal/wire"
 )
 
 // state is how far a waiter has got.
@@ -29,87 +26,58 @@ const (
 	gone
 )
 
-// Waiter is one request's place in a queue. Only that request calls its methods.
+// Waiter is one request's place in one queue.
 type Waiter struct {
 	line        *line
+	dir         layout.Dir
 	until       time.Time
 	data        []byte
 	reservation reservation
 	expiry      <-chan struct{}
 
+	expectsQueue  bool   // the queue's container is likely to exist
+	hasOtherLocks bool   // so it may sit on its turn until it has theirs too
+	sawAttempts   bool   // it knew of the earlier attempts of its request when it joined
+	attempt       string // if it took its node over, what it wrote in the record
+
 	calls   chan call     // receives one value each time that the state becomes called
 	blocked chan struct{} // closed once somebody has been seen in its way
 	gone    chan struct{}
 
-	// The rest belongs to the line's goroutine.
+	// The rest belongs to the line's goroutine, once the waiter has entered.
 	state      state
 	leaving    bool
+	absent     bool // its request has ended, and its place is kept
 	wasBlocked bool
+	hasRoom    bool // it could hold beside all the holders and all the waiters ahead
 	node       layout.Node
 	mayExist   bool  // its node may have been created, and has not been found missing
 	listed     bool  // its node has been seen, so node is complete
-	rank       int32 // node.Order, or that of the request's earliest attempt
-	// deferredAt is set while only an earlier attempt of its request is in its way.
-	deferredAt time.Time
+	version    int32 // of its node, for as long as that is its own
 }
 
 type call struct {
-	guard []wire.Op
-	err   error
+	turn Turn
+	err  error
 }
 
-// Await returns once it is the waiter's turn. The steps must be part of the
-// transaction that creates its holder. It sits out trouble with ZooKeeper for as
-// long as ctx lasts.
-func (w *Waiter) Await(ctx context.Context) ([]wire.Op, error) {
+func (w *Waiter) await(ctx context.Context) (Turn, error) {
 	var over <-chan time.Time
 	for blocked := w.blocked; ; {
 		select {
 		case c := <-w.calls:
-			return c.guard, c.err
+			return c.turn, c.err
 		case <-blocked:
 			// Even a request with no wait stays until it is known to be blocked.
 			blocked, over = nil, time.After(time.Until(w.until))
 		case <-over:
-			return nil, ErrWaitOver
+			return Turn{}, ErrWaitOver
 		case <-w.expiry:
-			return nil, ErrLookAgain
+			return Turn{}, ErrLookAgain
 		case <-ctx.Done():
-			return nil, context.Cause(ctx)
+			return Turn{}, context.Cause(ctx)
 		}
 	}
-}
-
-// Failed says that the grant was not applied, or may not have been. Await may
-// then be called again.
-func (w *Waiter) Failed(outcome commit.Outcome) {
-	if outcome.Status == commit.Rejected {
-		w.send(message{waiter: w, event: rejected})
-	} else {
-		w.send(message{waiter: w, event: unable, cause: outcome.Err})
-	}
-}
-
-// Granted says that the grant was applied, which has deleted the waiter's node.
-func (w *Waiter) Granted(zxid int64) { w.send(message{waiter: w, event: granted, zxid: zxid}) }
-
-// Leave gives up the place, and returns nil once it is certainly gone. A waiter's
-// node never expires while its replica lives, so the line goes on trying after
-// ctx has ended.
-func (w *Waiter) Leave(ctx context.Context) error {
-	w.send(message{waiter: w, event: left})
-	select {
-	case <-w.gone:
-		return nil
-	case <-ctx.Done():
-		return fmt.Errorf("leaving the queue: %w", ctx.Err())
-	}
-}
-
-func (w *Waiter) send(m message) {
-	w.line.queues.mu.Lock()
-	defer w.line.queues.mu.Unlock()
-	w.line.post(m)
 }
 
 // call hands the waiter over to its request.
@@ -118,5 +86,17 @@ func (w *Waiter) call(c call) {
 	w.calls <- c
 }
 
+// active reports whether the waiter has a request that wants a turn.
+func (w *Waiter) active() bool { return !w.leaving && !w.absent }
+
 // waiting reports whether the waiter is in the view, and wants a turn.
-func (w *Waiter) waiting() bool { return w.state == queued && !w.leaving }
+func (w *Waiter) waiting() bool { return w.state == queued && w.active() }
+
+// inQueue reports whether the waiter wants a turn, and has a node or may have one.
+func (w *Waiter) inQueue() bool { return (w.state == unlisted || w.state == queued) && w.active() }
+
+// speaksFor reports whether the waiter's request will say what becomes of a node,
+// so that the line need not watch it.
+func (w *Waiter) speaksFor(n layout.Node) bool {
+	return w.state != gone && !w.absent && w.node.Name == n.Name
+}

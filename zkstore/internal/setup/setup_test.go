@@ -30,8 +30,11 @@ func (s session) Get(ctx context.Context, path string) ([]byte, wire.Stat, error
 }
 
 func (s session) Children(ctx context.Context, path string) ([]string, wire.Stat, error) {
-	names, err := s.CurrentChildren(ctx, path)
-	return names, wire.Stat{}, err
+	answers, err := s.Read(ctx, wire.Read{Path: path, Children: true})
+	if err != nil {
+		return nil, wire.Stat{}, err
+	}
+	return answers[0].Children, wire.Stat{}, answers[0].Err
 }
 
 func (s session) Write(ctx context.Context, _ wire.ACL, steps ...wire.Op) error {

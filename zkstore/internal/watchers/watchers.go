@@ -19,9 +19,9 @@ const (
 	// After a reading, a lock is left alone for minPause, and for longer after many
 	// answers or a long listing.
 	minPause       = 10 * time.Millisecond
-	pausePerAnswer = 400 * time.Microsecond
+	pausePerAnswer = 600 * time.Microsecond
 	pausePerNode   = 20 * time.Microsecond
-	maxPause       = 3 * time.Second
+	maxPause       = 4 * time.Second
 	// pollInterval is about how often a lock is read although nothing said that it changed.
 	pollInterval = 20 * time.Second
 )

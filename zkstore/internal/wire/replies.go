@@ -7,7 +7,7 @@ import (
 // Stat is a node's bookkeeping.
 type Stat struct {
 	Czxid, Pzxid   int64 // the writes that created it, and last changed its children
-	Mtime          time.Time
+	Ctime, Mtime   time.Time
 	Version        int32
 	EphemeralOwner int64
 	NumChildren    int32
@@ -16,7 +16,8 @@ type Stat struct {
 func (d *decoder) stat() Stat {
 	var s Stat
 	s.Czxid = d.int64()
-	d.take(16) // mzxid, ctime
+	d.take(8) // mzxid
+	s.Ctime = time.UnixMilli(d.int64())
 	s.Mtime = time.UnixMilli(d.int64())
 	s.Version = d.int32()
 	d.take(8) // cversion, aversion

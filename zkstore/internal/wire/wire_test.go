@@ -108,7 +108,7 @@ func TestRepliesDecode(t *testing.T) {
 func TestAnswersEventsAndWelcomesDecode(t *testing.T) {
 	answers, err := parse(t, answersFrame).Answers(3)
 	require.NoError(t, err)
-	stat := Stat{Czxid: 1, Mtime: time.UnixMilli(4), Version: 5, EphemeralOwner: 8, NumChildren: 10, Pzxid: 11}
+	stat := Stat{Czxid: 1, Ctime: time.UnixMilli(3), Mtime: time.UnixMilli(4), Version: 5, EphemeralOwner: 8, NumChildren: 10, Pzxid: 11}
 	require.Equal(t, []Answer{{Data: []byte("data"), Stat: stat}, {Err: ErrNoNode}, {Children: []string{"a"}}}, answers)
 
 	require.Equal(t, "/a", parse(t, eventFrame).EventPath())

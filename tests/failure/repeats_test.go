@@ -1,0 +1,55 @@
+package failure_test
+
+import (
+	"net/http"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"example.com/zklock/tests/harness"
+)
+
+func TestAReleaseWithAKeyWhoseReplyIsLostStillGets204(t *testing.T) {
+	r := newRig(t)
+	grant := r.tapped.OK(t, acquire("x"))
+	lost := r.tap.DropReply(harness.Does(harness.OpCreate, "/~"))
+	r.tapped.OK(t, grant.Release().With("Idempotency-Key", "k"))
+	harness.Must(t, lost.Wait(harness.Context(t)))
+	r.direct.WantFree(t, "x")
+}
+
+func TestAGrantOfSeveralNamesWhoseReplyIsLostIsMadeOnce(t *testing.T) {
+	r := newRig(t)
+	lost := r.tap.DropReply(createsHolder)
+	grant := r.tapped.OK(t, harness.Acquire("x", harness.Claim{TTL: long, Also: []string{"y"}}))
+	harness.Must(t, lost.Wait(harness.Context(t)))
+	require.True(t, r.direct.OK(t, harness.Inspect("y")).State.HeldBy(grant.Lease.Token))
+	r.direct.OK(t, grant.Release())
+	require.Empty(t, r.tree.Holders(t, r.root))
+}
+
+// The repeat comes after the plain waiters of that replica have gone.
+func TestAKeptPlaceOutlivesItsReplica(t *testing.T) {
+	for name, end := range map[string]func(*harness.Replica) error{"killed": (*harness.Replica).Kill, "stopped": (*harness.Replica).Terminate} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			holder := r.direct.OK(t, acquire("x"))
+			request := harness.Acquire("x", harness.Claim{TTL: long, Wait: long, Owner: "first", Key: harness.NewKey(), KeepPlace: 30 * time.Second})
+			for i, request := range []harness.Request{request, waitFor("x", long)} {
+				go func() { _, _ = r.tapped.Do(t.Context(), request) }()
+				r.direct.AwaitWaiters(t, "x", i+1)
+			}
+			harness.Must(t, end(r.tapped))
+			_, err := r.tapped.Wait(harness.Context(t))
+			require.NoError(t, err)
+			require.Equal(t, "first", r.direct.AwaitWaiters(t, "x", 1).Waiters[0].Owner)
+
+			later := r.direct.Begin(t, waitFor("x", long))
+			r.direct.AwaitWaiters(t, "x", 2)
+			r.direct.OK(t, holder.Release())
+			r.direct.OK(t, r.direct.OK(t, request).Release())
+			later().Want(t, http.StatusOK)
+		})
+	}
+}

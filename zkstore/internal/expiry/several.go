@@ -1,0 +1,62 @@
+package expiry
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"example.com/zklock/zkstore/internal/commit"
+	"example.com/zklock/zkstore/internal/layout"
+	"example.com/zklock/zkstore/internal/wire"
+)
+
+// endGrantsOfSeveral ends those of the present holders that hold other locks too,
+// each in one transaction, and returns the containers that it took nodes from.
+func (e *Expirer) endGrantsOfSeveral(ctx context.Context, clearings []*clearing) (touched []layout.Dir, err error) {
+	type ending struct {
+		*clearing
+		holder  layout.Holding
+		pending *commit.Pending
+	}
+	var endings []*ending
+	var reads []wire.Read
+	nonces := map[string]bool{}
+	for _, c := range clearings {
+		for _, h := range c.present {
+			if len(h.Names) == 0 || nonces[h.Node.Nonce] {
+				continue
+			}
+			nonces[h.Node.Nonce], endings = true, append(endings, &ending{clearing: c, holder: h})
+			for _, dir := range h.OtherDirs() {
+				reads = append(reads, wire.Read{Path: string(dir), Children: true})
+			}
+		}
+	}
+	if len(endings) == 0 {
+		return nil, nil
+	}
+	listings, err := e.tree.Read(ctx, reads...)
+	if err != nil {
+		return nil, err
+	}
+	for _, end := range endings {
+		// If the lease has been renewed since, the first step fails.
+		txn := commit.Txn{Steps: []wire.Op{wire.Delete(end.holder.Path(), wire.AnyVersion)}}
+		touched = append(touched, end.dir)
+		for _, dir := range end.holder.OtherDirs() {
+			holders := layout.ParseListing(dir, listings[0].Children, nil).Holders
+			if i := slices.IndexFunc(holders, func(n layout.Node) bool { return n.Nonce == end.holder.Node.Nonce }); i >= 0 {
+				txn.Steps, touched = append(txn.Steps, wire.Delete(dir.PathOf(holders[i]), wire.AnyVersion)), append(touched, dir)
+			}
+			listings = listings[1:]
+		}
+		end.pending = e.tree.Submit(txn)
+	}
+	for _, end := range endings {
+		outcome := end.pending.Wait(ctx)
+		if err = cmp.Or(err, outcome.Err); outcome.Status == commit.Applied {
+			end.ended = append(end.ended, end.holder.Token)
+		}
+	}
+	return touched, err
+}

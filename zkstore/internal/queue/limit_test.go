@@ -1,0 +1,68 @@
+package queue
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"example.com/zklock/internal/lock"
+	"example.com/zklock/zkstore/internal/layout"
+	"example.com/zklock/zkstore/internal/wire"
+)
+
+func (r *replica) joinWithLimit(limit int) request {
+	r.scene.t.Helper()
+	defer time.Sleep(promptly)
+	req := newRequest(lock.Shared, "")
+	req.MaxHolders = limit
+	return r.arrive(req)
+}
+
+func TestASemaphoreFillsInOrderAndPassesSlotsOn(t *testing.T) {
+	run(t, func(t *testing.T, s *scene) {
+		var queue []request
+		for i := range 6 {
+			queue = append(queue, s.either(i).joinWithLimit(3))
+		}
+		s.Release(s.holder)
+		var holders []layout.Holding
+		for slot, r := range queue[:3] {
+			holders = append(holders, r.take())
+			require.Equal(t, slot, holders[slot].Slot)
+		}
+		for i, slot := range []int{1, 2, 0} {
+			queue[3+i].wantWaiting(ages)
+			s.Release(holders[slot])
+			require.Equal(t, slot, queue[3+i].take().Slot)
+		}
+	})
+}
+
+func TestOfTwoWaitersWithRoomOnlyOneGetsTheSlotThatBothSaw(t *testing.T) {
+	for _, limit := range []int{0, 5} {
+		run(t, func(t *testing.T, s *scene) {
+			s.Grant(s.dir, lock.Shared, time.Hour)
+			s.Release(s.holder)
+			loser, winner := s.a.joinWithLimit(limit), s.b.joinWithLimit(5)
+			losing := loser.turn(promptly)
+			winner.take()
+			_, err := loser.try(losing)
+			require.ErrorIs(t, err, wire.ErrBadVersion)
+			require.Equal(t, min(limit, 1), loser.take().Slot)
+		})
+	}
+}
+
+func TestAPlainReaderKeepsToTheHoldersLimitAndItsOwnTurn(t *testing.T) {
+	run(t, func(t *testing.T, s *scene) {
+		limited, first, second := s.a.joinWithLimit(2), s.a.join(lock.Shared, ""), s.b.join(lock.Shared, "")
+		s.Release(s.holder)
+		h := limited.take()
+		second.wantWaiting(ages)
+		first.take()
+		second.wantWaiting(ages)
+		s.Release(h)
+		second.take()
+	})
+}
