@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -80,6 +81,16 @@ func (l *lab) startZooKeeper(ctx context.Context) error {
 }
 
 func (l *lab) addReplica(ctx context.Context) error {
+	return l.startReplica(ctx, fmt.Sprint("replica-", len(l.replicas)+1), l.Zklock)
+}
+
+// addBaseline starts the other build as the last replica. It has a tree of its
+// own, so that neither build meets the other's nodes.
+func (l *lab) addBaseline(ctx context.Context) error {
+	return l.startReplica(ctx, "baseline", l.Baseline, "--zk-root", "/before")
+}
+
+func (l *lab) startReplica(ctx context.Context, name, binary string, flags ...string) error {
 	addr, err := freeAddr()
 	if err != nil {
 		return err
@@ -89,7 +100,7 @@ func (l *lab) addReplica(ctx context.Context) error {
 		return err
 	}
 	args := []string{"serve", "--listen", addr, "--zk", strings.Join(l.zooKeeper.Addrs(), ",")}
-	process, err := startChild(l.dir, fmt.Sprint("replica-", len(l.replicas)+1), l.Zklock, append(args, strings.Fields(l.ServeFlags)...)...)
+	process, err := startChild(l.dir, name, binary, slices.Concat(args, strings.Fields(l.ServeFlags), flags)...)
 	if err != nil {
 		return err
 	}
@@ -127,6 +138,12 @@ func (l *lab) zklock(replicas int) *bench.Zklock {
 		target.Replicas = append(target.Replicas, r.endpoint)
 	}
 	return target
+}
+
+// baseline is a target on the replica that addBaseline started.
+func (l *lab) baseline() *bench.Zklock {
+	last := l.replicas[len(l.replicas)-1]
+	return &bench.Zklock{Replicas: []*bench.Endpoint{last.endpoint}, IdempotencyKeys: l.IdempotencyKeys}
 }
 
 func (l *lab) stopEtcd() {

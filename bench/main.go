@@ -28,6 +28,7 @@ type options struct {
 	Only []string `default:"${parts}" enum:"${parts}" help:"Parts to run, of ${parts}. etcd adds the comparisons to saturate and hot."`
 
 	Zklock     string `default:"bin/zklock" type:"existingfile" help:"The binary to measure."`
+	Baseline   string `type:"existingfile" placeholder:"PATH" help:"Another build of zklock, to compare with in saturate and hot."`
 	Dir        string `placeholder:"DIR" help:"Where to put the servers' data, on the disk to be measured. The default is TMPDIR."`
 	JVMFlags   string `name:"jvm-flags" default:"-XX:TieredStopAtLevel=4 -Xms512m -Xmx512m -Dzookeeper.nio.numWorkerThreads=0 -Dzookeeper.commitProcessor.numWorkerThreads=0 -Dzookeeper.commitProcessor.maxCommitBatchSize=64" help:"Flags for ZooKeeper's JVMs, separated by spaces."`
 	ServeFlags string `help:"More flags for zklock serve, separated by spaces."`
@@ -36,7 +37,8 @@ type options struct {
 	Warm    time.Duration `default:"40s" help:"Unmeasured load on each new ensemble."`
 	Rounds  int           `default:"3" help:"Number of interleaved rounds."`
 	Round   time.Duration `default:"8s" help:"Length of each workload in a round."`
-	Clients int           `default:"64" help:"Clients in saturate, renew and hold."`
+	Clients int           `default:"64" help:"Clients in saturate, renew, transfers and hold."`
+	Work    time.Duration `default:"1ms" help:"How long semaphore and transfers keep each grant."`
 
 	IdempotencyKeys bool `help:"Send an Idempotency-Key with each acquire."`
 
@@ -87,7 +89,7 @@ func (o *options) parts() []part {
 
 // partNames lists what --only accepts.
 func (o *options) partNames() string {
-	names := "saturate,elsewhere,renew,hot,etcd"
+	names := "saturate,elsewhere,renew,hot,semaphore,transfers,etcd"
 	for _, part := range o.parts() {
 		names += "," + part.name
 	}
@@ -104,13 +106,16 @@ func (o *options) Validate() error {
 	if !slices.ContainsFunc(o.Only, func(part string) bool { return part != "etcd" }) {
 		return errors.New("--only names no workload; try --only saturate,etcd")
 	}
+	if o.Baseline != "" && !o.wants("saturate") && !o.wants("hot") {
+		return errors.New("--baseline compares saturate and hot; add one of them to --only")
+	}
 	if o.Waiters < 1 || o.Waiters > maxWaiters {
 		return fmt.Errorf("--waiters is %d; give 1 to %d", o.Waiters, maxWaiters)
 	}
 	if steps := o.GrowthLeases; len(steps) == 0 || !slices.IsSorted(steps) || steps[0] < 1 || steps[len(steps)-1] > maxGrowthLeases {
 		return fmt.Errorf("give --growth-leases rising numbers from 1 to %d", maxGrowthLeases)
 	}
-	for _, cfg := range []bench.Config{o.idle(), o.mission(), o.flood(), o.hold(), o.failover()} {
+	for _, cfg := range []bench.Config{o.config(transfers, o.Round), o.idle(), o.mission(), o.flood(), o.hold(), o.failover()} {
 		if err := cfg.WithDefaults().Validate(); err != nil {
 			return fmt.Errorf("in the flags for the workload %s: %w", cfg.Workload, err)
 		}

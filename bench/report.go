@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"example.com/zklock/internal/bench"
 )
@@ -122,4 +123,25 @@ func (r rounds) printTargets() {
 	row("`renew` against `saturate`", "", r.ratios(renew, saturate), "")
 	ratio("`hot` with 1,000 waiters against 10", hot1000, hot10, 0.5)
 	ratio("`hot` with 100 waiters against etcd's gRPC mutex", hot100, hot100Mutex, 1.4)
+	for _, t := range plainTrials {
+		ratio(t.String()+" against the baseline", t, t.onBaseline(), 0.95)
+	}
+}
+
+// printBreaches sums up all rounds of the trials that look for breaches of exclusion.
+func (r rounds) printBreaches(trials []trial, work time.Duration) {
+	witnessed := slices.DeleteFunc(slices.Clone(trials), func(t trial) bool { return r[t][0].Breaches == nil })
+	if len(witnessed) == 0 {
+		return
+	}
+	printHeader(fmt.Sprintf("Breaches of exclusion, with each grant kept for %v", work), "Target", "Seen", "Met")
+	for _, t := range witnessed {
+		total := bench.Result{Breaches: map[string]int64{}}
+		for _, m := range r[t] {
+			for kind, count := range m.Breaches {
+				total.Breaches[kind] += count
+			}
+		}
+		printRow(t.String(), "none", total.BreachSummary(), verdict(len(total.Breaches) == 0))
+	}
 }

@@ -14,12 +14,13 @@ import (
 const (
 	viaZklock      = "zklock"
 	viaTwoReplicas = "zklock, releases on the other replica"
+	viaBaseline    = "zklock, baseline"
 	viaEtcdJSON    = "etcd, JSON API"
 	viaEtcdMutex   = "etcd, gRPC mutex"
 )
 
-// etcdWarm is short, because etcd has no compiler to warm.
-const etcdWarm = 2 * time.Second
+// shortWarm is for etcd and the baseline, which have no compiler to warm.
+const shortWarm = 2 * time.Second
 
 // trial is a workload on a service, which is run once in each round.
 type trial struct {
@@ -37,7 +38,14 @@ var (
 	hot100        = trial{bench.Hot, viaZklock, 100}
 	hot100Mutex   = trial{bench.Hot, viaEtcdMutex, 100}
 	hot1000       = trial{bench.Hot, viaZklock, 1000}
+	semaphore     = trial{bench.Semaphore, viaZklock, 1000}
+	transfers     = trial{bench.Transfers, viaZklock, 0}
 )
+
+// plainTrials are those that --baseline repeats on the other build.
+var plainTrials = []trial{saturate, hot10, hot100, hot1000}
+
+func (t trial) onBaseline() trial { return trial{t.workload, viaBaseline, t.waiters} }
 
 func (t trial) onEtcd() bool { return t.via == viaEtcdJSON || t.via == viaEtcdMutex }
 
@@ -51,8 +59,14 @@ func (t trial) String() string {
 // trials puts those that are compared next to each other.
 func (o *options) trials() (trials []trial) {
 	add := func(wanted bool, more ...trial) {
-		if wanted {
-			trials = append(trials, more...)
+		if !wanted {
+			return
+		}
+		for _, t := range more {
+			if o.Baseline != "" && slices.Contains(plainTrials, t) {
+				trials = append(trials, t.onBaseline())
+			}
+			trials = append(trials, t)
 		}
 	}
 	add(o.wants("renew"), renew)
@@ -61,7 +75,13 @@ func (o *options) trials() (trials []trial) {
 	add(o.wants("elsewhere"), elsewhere)
 	add(o.wants("hot"), hot10, hot1000, hot100)
 	add(o.wants("hot") && o.wants("etcd"), hot100Mutex)
+	add(o.wants("semaphore"), semaphore)
+	add(o.wants("transfers"), transfers)
 	return trials
+}
+
+func (o *options) config(t trial, duration time.Duration) bench.Config {
+	return bench.Config{Workload: t.workload, Clients: o.Clients, Waiters: t.waiters, Work: o.Work, Duration: duration}
 }
 
 func (l *lab) runTrial(ctx context.Context, t trial, duration time.Duration) (*measurement, error) {
@@ -70,7 +90,7 @@ func (l *lab) runTrial(ctx context.Context, t trial, duration time.Duration) (*m
 		return nil, fmt.Errorf("%v: %w", t, err)
 	}
 	defer closeTarget()
-	m, err := l.measure(ctx, target, bench.Config{Workload: t.workload, Clients: l.Clients, Waiters: t.waiters, Duration: duration})
+	m, err := l.measure(ctx, target, l.config(t, duration))
 	if err != nil {
 		return nil, fmt.Errorf("%v: %w", t, err)
 	}
@@ -83,6 +103,8 @@ func (l *lab) target(ctx context.Context, t trial) (target bench.Target, closeTa
 		return l.zklock(1), func() {}, nil
 	case viaTwoReplicas:
 		return l.zklock(2), func() {}, nil
+	case viaBaseline:
+		return l.baseline(), func() {}, nil
 	}
 	url, err := l.etcd.leader(ctx)
 	if err != nil {
@@ -130,13 +152,21 @@ func (l *lab) compare(ctx context.Context) error {
 			return err
 		}
 	}
+	if l.Baseline != "" {
+		if err := l.addBaseline(ctx); err != nil {
+			return err
+		}
+		if _, err := l.runTrial(ctx, saturate.onBaseline(), shortWarm); err != nil {
+			return err
+		}
+	}
 	defer l.stopEtcd()
 	if slices.ContainsFunc(trials, trial.onEtcd) {
 		l.etcd = new(etcdCluster)
 		if err := l.etcd.start(ctx, l.dir); err != nil {
 			return err
 		}
-		if _, err := l.runTrial(ctx, saturateMutex, etcdWarm); err != nil {
+		if _, err := l.runTrial(ctx, saturateMutex, shortWarm); err != nil {
 			return err
 		}
 	}
@@ -161,5 +191,6 @@ func (l *lab) compare(ctx context.Context) error {
 	fmt.Printf("\n## Rounds\n\nMedians of %d rounds of %v, with %d clients.\n", l.Rounds, l.Round, l.Clients)
 	results.printTrials(trials)
 	results.printTargets()
+	results.printBreaches(trials, l.Work)
 	return nil
 }

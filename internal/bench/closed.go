@@ -2,16 +2,8 @@ package bench
 
 import (
 	"context"
-	"fmt"
 	"sync"
 	"time"
-)
-
-const (
-	hotWait    = time.Minute
-	hotStagger = time.Millisecond
-	// hotPatience bounds a standstill while the queue fills, and its draining.
-	hotPatience = time.Minute
 )
 
 // closedLoop runs the clients, measures for the Duration once warm has
@@ -73,43 +65,4 @@ func renewals(ctx context.Context, r *run) error {
 		_ = r.release(h, time.Now()) // counted
 	})
 	return nil
-}
-
-// hot has a holder and the waiters pass one lock round. Measuring starts when
-// all have joined and the lock has made a full lap since.
-func hot(ctx context.Context, r *run) (err error) {
-	r.result.Waiters = r.Waiters
-	clients := r.Waiters + 1
-	// At the end the queue drains by hand-overs, which leaves nothing held.
-	// Hanging up is for a queue that has stopped moving.
-	waits, hangUp := context.WithCancel(r.calls)
-	defer hangUp()
-	ctx, abort := context.WithCancel(ctx)
-	defer abort()
-
-	warm := func() {
-		Sleep(ctx, time.Duration(clients)*hotStagger)
-		seen, moved := r.done.Load(), time.Now()
-		for lap := seen + int64(clients); seen < lap && Sleep(ctx, 10*time.Millisecond); {
-			if done := r.done.Load(); done > seen {
-				seen, moved = done, time.Now()
-			} else if time.Since(moved) > hotPatience {
-				err = fmt.Errorf("the lock was not handed over once in %v", hotPatience)
-				abort()
-			}
-		}
-		r.stats.forgetSuccesses()
-		time.AfterFunc(r.Duration+hotPatience, hangUp)
-	}
-	context.AfterFunc(ctx, func() { time.AfterFunc(RequestTimeout, hangUp) })
-	r.closedLoop(ctx, "hand-overs", clients, warm, func(ctx context.Context, i int) {
-		claim := r.claim(i, 0)
-		claim.Wait = hotWait
-		for Sleep(ctx, time.Duration(i)*hotStagger); ctx.Err() == nil; {
-			if !r.job(waits, claim, time.Now()) {
-				Sleep(ctx, retryPause)
-			}
-		}
-	})
-	return err
 }

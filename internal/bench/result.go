@@ -14,6 +14,7 @@ type Result struct {
 	TTLSeconds  float64 `json:"ttl_seconds"`
 	Clients     int     `json:"clients,omitempty"`
 	Waiters     int     `json:"waiters,omitempty"`
+	MaxHolders  int     `json:"max_holders,omitempty"`
 	Leases      int     `json:"leases,omitempty"`
 	OfferedRate int     `json:"offered_rate,omitempty"`
 	Interrupted bool    `json:"interrupted"`
@@ -29,9 +30,11 @@ type Result struct {
 	// LeasesLost counts holders that got 410 or could not renew in time.
 	LeasesLost int64 `json:"leases_lost"`
 	// Early counts leases seen to be gone before their holder's deadline.
-	Early    int64   `json:"early"`
-	Expiry   *Expiry `json:"expiry,omitempty"`
-	Timeline []Tick  `json:"timeline"`
+	Early int64 `json:"early"`
+	// Breaches counts failures of exclusion by kind. It is nil if the workload looks for none.
+	Breaches map[string]int64 `json:"breaches,omitzero"`
+	Expiry   *Expiry          `json:"expiry,omitempty"`
+	Timeline []Tick           `json:"timeline"`
 }
 
 // Operation sums up the requests of one kind that ended one way.
@@ -78,10 +81,15 @@ func (r *Result) Latency(op, code string) Latency {
 }
 
 // ErrorSummary lists the errors by code, or says "none".
-func (r *Result) ErrorSummary() string {
+func (r *Result) ErrorSummary() string { return summarize(r.Errors) }
+
+// BreachSummary lists the breaches by kind, or says "none".
+func (r *Result) BreachSummary() string { return summarize(r.Breaches) }
+
+func summarize(counts map[string]int64) string {
 	var parts []string
-	for _, code := range slices.Sorted(maps.Keys(r.Errors)) {
-		parts = append(parts, fmt.Sprintf("%d %q", r.Errors[code], code))
+	for _, code := range slices.Sorted(maps.Keys(counts)) {
+		parts = append(parts, fmt.Sprintf("%d %q", counts[code], code))
 	}
 	if parts == nil {
 		return "none"
@@ -115,6 +123,9 @@ func (r *Result) String() string {
 		fmt.Fprintf(&b, "\nleases: %d taken, %d watched, %d never seen free", r.Leases, r.Expiry.Watched, r.Expiry.Overdue)
 	}
 	fmt.Fprintf(&b, "\nerrors: %s\nleases lost: %d\ngone before their deadline: %d\n", r.ErrorSummary(), r.LeasesLost, r.Early)
+	if r.Breaches != nil {
+		fmt.Fprintf(&b, "breaches of exclusion: %s\n", r.BreachSummary())
+	}
 	if r.Workload == Mission || r.Workload == Flood || r.Workload == Keep {
 		r.writeTimeline(&b)
 	}

@@ -35,7 +35,7 @@ const (
 // A workload stops starting requests when ctx ends, and gives back what it holds.
 var workloads = map[string]func(ctx context.Context, r *run) error{
 	Saturate: saturate, Mission: mission, Renew: renewals, Hot: hot, Hold: hold, Flood: flood,
-	Keep: keepLeases, Idle: idle,
+	Keep: keepLeases, Idle: idle, Semaphore: semaphore, Transfers: transfers,
 }
 
 // run is the state that all workloads share.
@@ -65,8 +65,11 @@ func Run(ctx context.Context, target Target, cfg Config) (*Result, error) {
 	r.result = Result{Workload: cfg.Workload, Prefix: "bench-" + rand.Text()[:8] + "-", TTLSeconds: cfg.TTL.Seconds()}
 	r.phase.Store(new(PhasePrepare))
 
-	// One clear error serves better than a table of thousands.
-	lease, err := target.Acquire(ctx, r.claim(0, 0))
+	// One clear error serves better than a table of thousands. The trial asks for
+	// what the workload will, which an older replica may not know.
+	trial := r.waitingClaim(0)
+	trial.Wait = 0
+	lease, err := target.Acquire(ctx, trial)
 	if err == nil {
 		err = target.Release(r.calls, lease)
 	}
@@ -114,8 +117,10 @@ func (r *run) measure(unit string, during func()) {
 	r.phase.Store(new(PhaseFinish))
 }
 
+func (r *run) name(number int) string { return r.result.Prefix + strconv.Itoa(number) }
+
 func (r *run) claim(client, name int) Claim {
-	return Claim{Client: client, Name: r.result.Prefix + strconv.Itoa(name), TTL: r.TTL}
+	return Claim{Client: client, Name: r.name(name), TTL: r.TTL}
 }
 
 // timed counts a request's latency from when it was due.

@@ -32,6 +32,10 @@ type Claim struct {
 	Name   string // needs no escaping in a URL or in JSON
 	TTL    time.Duration
 	Wait   time.Duration
+	// MaxHolders, unless it is 0, asks for a slot of a semaphore.
+	MaxHolders int
+	// Also, unless it is empty, is a second name to be granted with the first.
+	Also string
 	// Pool, unless it is 0, keeps the caller's connection from other callers.
 	Pool int
 }
@@ -41,7 +45,11 @@ type Lease struct {
 	Claim
 	Token  int64
 	Waited time.Duration
+	Slot   int // only with MaxHolders
 }
+
+// noSlot is the Slot of a grant that should have named one, and did not.
+const noSlot = -1
 
 // Refusal is an answer other than success.
 type Refusal struct {

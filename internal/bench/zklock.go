@@ -26,9 +26,16 @@ func (z *Zklock) replica(client int) *Endpoint { return z.Replicas[client%len(z.
 
 // Acquire implements Target.
 func (z *Zklock) Acquire(ctx context.Context, claim Claim) (Lease, error) {
+	var more string
+	if claim.MaxHolders > 0 {
+		more += `,"mode":"shared","max_holders":` + strconv.Itoa(claim.MaxHolders)
+	}
+	if claim.Also != "" {
+		more += `,"also":["` + claim.Also + `"]`
+	}
 	request := Request{
 		Method: http.MethodPut, Path: "/locks/" + claim.Name, Wait: claim.Wait, Pool: claim.Pool,
-		Body: `{"ttl_seconds":` + seconds(claim.TTL) + `,"wait_seconds":` + seconds(claim.Wait) + `}`,
+		Body: `{"ttl_seconds":` + seconds(claim.TTL) + `,"wait_seconds":` + seconds(claim.Wait) + more + `}`,
 	}
 	if z.IdempotencyKeys {
 		request.Header = "Idempotency-Key: " + rand.Text() + "\r\n"
@@ -45,6 +52,11 @@ func (z *Zklock) Acquire(ctx context.Context, claim Claim) (Lease, error) {
 		// Without this field the wait counts as 0, which only makes the deadline earlier.
 		if waited, err := strconv.ParseFloat(Field(body, "waited_seconds"), 64); err == nil {
 			lease.Waited = time.Duration(waited * float64(time.Second))
+		}
+		if claim.MaxHolders > 0 {
+			if lease.Slot, err = strconv.Atoi(Field(body, "slot")); err != nil {
+				lease.Slot = noSlot
+			}
 		}
 		return nil
 	})

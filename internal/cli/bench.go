@@ -14,13 +14,15 @@ import (
 )
 
 type benchCmd struct {
-	Workload         string        `arg:"" enum:"saturate,mission,renew,hot,hold,flood,keep,idle" help:"One of ${enum}."`
+	Workload         string        `arg:"" enum:"saturate,mission,renew,hot,hold,flood,keep,idle,semaphore,transfers" help:"One of ${enum}."`
 	Duration         time.Duration `help:"How long to measure: 10s, but 30s for flood and keep, and 1m for mission and hold."`
 	TTL              time.Duration `help:"Length of a lease: 10s, but 1m for hold."`
-	Clients          int           `help:"Requests at once in saturate, renew and hold: 64; in keep: 4096."`
+	Clients          int           `help:"Requests at once in saturate, renew, hold and transfers: 64; in keep: 4096."`
 	Rate             int           `help:"Acquires a second: 1000 for mission, 5000 for flood, 500 for hold, 2000 for keep."`
-	Names            int           `help:"Names that mission uses: 20000."`
-	Waiters          int           `help:"Waiters behind the holder in hot: 100."`
+	Names            int           `help:"Names that mission uses: 20000; accounts in transfers: 1000."`
+	Waiters          int           `help:"Waiters behind the holder in hot: 100; in semaphore: 1000."`
+	MaxHolders       int           `help:"Slots in semaphore: 10."`
+	Work             time.Duration `default:"1ms" help:"How long semaphore and transfers keep each grant."`
 	Leases           int           `help:"Leases to keep: 20000 for hold and keep, 500 for flood."`
 	Sample           int           `help:"Locks whose expiry hold watches, with a connection each: 2000."`
 	NoRenew          bool          `help:"Make hold abandon each lease as soon as it is granted."`
@@ -34,6 +36,7 @@ func (c *benchCmd) Run(ctx context.Context, app *App) error {
 	cfg := bench.Config{
 		Workload: c.Workload, Duration: c.Duration, TTL: c.TTL, Clients: c.Clients, Rate: c.Rate,
 		Names: c.Names, Waiters: c.Waiters, Leases: c.Leases, Sample: c.Sample, NoRenew: c.NoRenew,
+		MaxHolders: c.MaxHolders, Work: c.Work,
 	}.WithDefaults()
 	target, err := c.target()
 	if err = errors.Join(err, cfg.Validate()); err != nil {
@@ -54,6 +57,9 @@ func (c *benchCmd) Run(ctx context.Context, app *App) error {
 		err = json.NewEncoder(app.Stdout).Encode(result)
 	} else {
 		_, err = io.WriteString(app.Stdout, result.String())
+	}
+	if len(result.Breaches) > 0 {
+		err = errors.Join(err, fmt.Errorf("exclusion was breached: %s", result.BreachSummary()))
 	}
 	if result.Early > 0 {
 		return errors.Join(err, fmt.Errorf("%d leases were gone before their holders' deadlines", result.Early))

@@ -51,6 +51,16 @@ func TestALeaseThatEndsEarlyFailsTheRun(t *testing.T) {
 	require.Zero(t, result.Done)
 }
 
+func TestABreachOfExclusionFailsTheRun(t *testing.T) {
+	url := serve(t, careless)
+	result := start(t, "semaphore --waiters 1 --max-holders 1 --duration 0.1"+url).result(t, 1)
+	require.Positive(t, result.Breaches[bench.BreachBadSlot])
+
+	// With one client nothing overlaps, but the token stands still.
+	result = start(t, "transfers --clients 1 --names 2 --duration 0.1"+url).result(t, 1)
+	require.Positive(t, result.Breaches[bench.BreachTokenOrder])
+}
+
 func TestAnOpenLoopSendsEveryJobAndCountsRefusalsByCode(t *testing.T) {
 	var acquires atomic.Int64
 	url := serve(t, func(w http.ResponseWriter, r *http.Request) {
@@ -115,6 +125,8 @@ func TestBadFlagsAreNamed(t *testing.T) {
 	for args, want := range map[string]string{
 		"sprint" + url:                       "saturate",
 		"hot --waiters=-1" + url:             "--waiters is -1",
+		"transfers --names 1" + url:          "takes two accounts",
+		"semaphore --work 6s" + url:          "--work is 6s",
 		"mission --ttl 2" + url:              "--ttl is 2s",
 		"saturate --release-elsewhere" + url: "needs two replicas",
 		"saturate --url ftp://127.0.0.1":     "not a replica's URL",

@@ -15,12 +15,14 @@ func TestWorkloadsReleaseAllThatTheyTake(t *testing.T) {
 	root := harness.NewRoot()
 	a, b := cluster.Replica(t, root), cluster.Replica(t, root)
 	for name, test := range map[string]struct{ args, op string }{
-		"saturate": {"--clients 4 --release-elsewhere --idempotency-keys", bench.OpAcquire},
-		"mission":  {"--rate 10", bench.OpAcquire},
-		"renew":    {"--clients 4", bench.OpRenew},
-		"hot":      {"--waiters 4", bench.OpAcquire},
-		"flood":    {"--rate 10 --leases 2", bench.OpAcquire},
-		"idle":     {"", bench.OpAcquire},
+		"saturate":  {"--clients 4 --release-elsewhere --idempotency-keys", bench.OpAcquire},
+		"mission":   {"--rate 10", bench.OpAcquire},
+		"renew":     {"--clients 4", bench.OpRenew},
+		"hot":       {"--waiters 4", bench.OpAcquire},
+		"flood":     {"--rate 10 --leases 2", bench.OpAcquire},
+		"semaphore": {"--waiters 4 --max-holders 2", bench.OpAcquire},
+		"transfers": {"--clients 4 --names 3", bench.OpAcquire},
+		"idle":      {"", bench.OpAcquire},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
