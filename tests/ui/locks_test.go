@@ -16,6 +16,9 @@ import (
 	"example.com/zklock/tests/harness"
 )
 
+// fits is a script that says whether the page needs no sideways scrolling.
+const fits = `[document.documentElement, document.getElementById("table")].every((e) => e.scrollWidth <= e.clientWidth)`
+
 func tokenOf(grant harness.Answer) string { return strconv.FormatInt(grant.Lease.Token, 10) }
 
 func TestALockAppearsAndExpires(t *testing.T) {
@@ -43,7 +46,7 @@ func TestReleaseEndsOnlyTheTokenShown(t *testing.T) {
 	s, b := begin(t)
 	first := s.hold("job", "first")
 	b.open("ui")
-	b.click("#rows .release")
+	b.click("#rows .end")
 	b.want("#confirm dd", "job", "first", tokenOf(first))
 	b.wantPart("#confirm", "process keeps running")
 
@@ -62,7 +65,7 @@ func TestReleaseEndsOnlyTheTokenShown(t *testing.T) {
 	b.press(kb.Enter)
 	b.want("#confirm dd")
 	s.WantHeld(t, second.Lease)
-	b.press(kb.Enter + kb.Tab + kb.Enter)
+	b.press(kb.Enter + kb.Tab + kb.Tab + kb.Enter)
 	b.wantPart("#notice", "Released job from second")
 	s.WantFree(t, "job")
 	b.want("#rows .name")
@@ -79,7 +82,7 @@ func TestOddTextStaysText(t *testing.T) {
 		b.want("#lock-name", name)
 		run(b, chromedp.Reload())
 		b.want(".metadata > *", markup, markup, "__proto__", "x")
-		b.click("#holders .release")
+		b.click("#holders .end")
 		b.want("#confirm :is(.name, .owner)", name, markup)
 		require.Zero(t, eval[int](b, `document.querySelectorAll(":is(main, dialog) :is(img, b, i)").length`))
 		b.click("#release")
@@ -107,7 +110,7 @@ func TestALongTokenIsNotRounded(t *testing.T) {
 	})
 	b.open("ui")
 	b.want("#rows .token", token)
-	b.click("#rows .release")
+	b.click("#rows .end")
 	b.click("#release")
 	b.wantPart("#confirm-result", token+" no longer holds")
 	require.Equal(t, "token="+token, <-released)
@@ -190,7 +193,7 @@ func TestQueuesAndSharedHoldersOnAnyScreen(t *testing.T) {
 	b.want("#rows .waiting", "0", "2", "0")
 	b.want("#rows .first", "", "next: ci-run-8842", "")
 	b.want("#rows .others", "+2 more", "", "")
-	require.Len(t, b.texts("#rows .release"), 2, "a row with several holders has no one token to release")
+	require.Len(t, b.texts("#rows .end"), 2, "a row with several holders has no one token to release")
 	backgrounds := map[string]bool{}
 	for _, scheme := range []string{"dark", "light"} {
 		call(b, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
@@ -204,13 +207,12 @@ func TestQueuesAndSharedHoldersOnAnyScreen(t *testing.T) {
 	b.want("#queue .owner", "ci-run-8842", "ci-run-8845")
 	b.want(".metadata > *", "commit", "9f2c41e", "service", "checkout")
 	b.shoot("detail")
-	b.click("#holders .release")
+	b.click("#holders .end")
 	b.shoot("confirm")
 	b.click("#release")
 	b.want("#holders .owner", "ci-run-8842")
 	b.want("#queue .owner", "ci-run-8845")
 
-	const fits = `[document.documentElement, document.getElementById("table")].every((e) => e.scrollWidth <= e.clientWidth)`
 	run(b, chromedp.EmulateViewport(375, 760))
 	require.True(t, eval[bool](b, fits))
 	b.shoot("phone-detail")

@@ -19,16 +19,16 @@ func TestARefreshKeepsFocusAndSelection(t *testing.T) {
 	b.want("#rows .name", "b", "c")
 	require.True(t, eval[bool](b, `{
 		const row = document.querySelector("#rows tr:last-child");
-		row.querySelector(".release").focus();
+		row.querySelector(".end").focus();
 		const text = row.querySelector(".owner").firstChild;
 		getSelection().setBaseAndExtent(text, 1, text, 5);
-		document.activeElement.matches(".release");
+		document.activeElement.matches(".end");
 	}`))
 	s.OK(t, gone.Release())
 	s.hold("a", "")
 	s.hold("d", "")
 	b.want("#rows .name", "a", "c", "d")
-	require.Equal(t, "Release c from chosen", eval[string](b, `document.activeElement.ariaLabel`))
+	require.Equal(t, "Revoke c from chosen", eval[string](b, `document.activeElement.ariaLabel`))
 	require.Equal(t, "hose", eval[string](b, `String(getSelection())`))
 }
 

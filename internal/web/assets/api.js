@@ -48,7 +48,7 @@ function parse(text) {
   }
 }
 
-async function request(method, path, query, signal) {
+async function request(method, path, query, { signal, success = 200 }) {
   const url = new URL(path, base);
   url.search = new URLSearchParams(Object.entries(query).filter(([, value]) => value !== ""));
   const sent = performance.now();
@@ -66,7 +66,7 @@ async function request(method, path, query, signal) {
     throw new Failure(0, "", "no answer came");
   }
   const body = parse(text);
-  if (method === "DELETE" ? response.status === 204 : response.ok && body) return body;
+  if (response.status === success && (body || success === 204)) return body;
   const detail = body?.detail ?? `the answer, with status ${response.status}, did not come from zklock`;
   throw new Failure(response.status, body?.code ?? "", detail);
 }
@@ -74,7 +74,8 @@ async function request(method, path, query, signal) {
 // Slashes are escaped too, so that the browser resolves no part of a name as a path.
 const lockPath = (name) => `locks/${encodeURIComponent(name)}`;
 
-export const list = (prefix, cursor, limit, signal) => request("GET", "locks", { prefix, cursor, limit }, signal);
-export const inspect = (name, signal) => request("GET", lockPath(name), {}, signal);
-export const release = (name, token) => request("DELETE", lockPath(name), { token });
-export const ready = (signal) => request("GET", "readyz", {}, signal);
+export const list = (prefix, cursor, limit, signal) => request("GET", "locks", { prefix, cursor, limit }, { signal });
+export const inspect = (name, signal) => request("GET", lockPath(name), {}, { signal });
+export const revoke = (name, token, reason) => request("DELETE", lockPath(name), { token, revoke: true, reason }, { success: 202 });
+export const release = (name, token, reason) => request("DELETE", lockPath(name), { token, reason }, { success: 204 });
+export const ready = (signal) => request("GET", "readyz", {}, { signal });

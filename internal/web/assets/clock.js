@@ -25,3 +25,12 @@ export function formatDuration(seconds) {
   if (s < 86400) return `${Math.floor(s / 3600)}h ${two((s % 3600) / 60)}m`;
   return `${Math.floor(s / 86400)}d ${two((s % 86400) / 3600)}h`;
 }
+
+// formatLength drops nothing, unlike formatDuration: "7d", "1d 12h", "1m 30.5s".
+export function formatLength(seconds) {
+  const ms = Math.round(seconds * 1000);
+  const parts = { d: Math.floor(ms / 864e5), h: Math.floor(ms / 36e5) % 24, m: Math.floor(ms / 6e4) % 60, s: (ms % 6e4) / 1000 };
+  return Object.entries(parts).filter(([, count]) => count > 0).map(([unit, count]) => count + unit).join(" ");
+}
+
+export const formatTime = (time) => new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "long" });

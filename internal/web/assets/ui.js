@@ -1,8 +1,8 @@
 // The live page: what the address asks for, refreshed, and what went wrong.
 import * as api from "./api.js";
 import { byId, setText } from "./dom.js";
+import { confirmEnd } from "./end.js";
 import { poll } from "./poll.js";
-import { confirmRelease } from "./release.js";
 import { addressOf, showLock, showPage, tick } from "./views.js";
 
 const pageSize = 25;
@@ -48,13 +48,13 @@ function askForKey(title, reason) {
   byId("key").focus();
 }
 
-function onRelease(name, holder) {
-  confirmRelease(name, holder, {
+function onEnd(name, holder) {
+  confirmEnd(name, holder, {
     onOutcome(message) {
       setText(byId("notice"), message);
       refresh();
     },
-    onOtherKey: () => askForKey("Use another key", "A release needs an admin’s key, or one of the holder’s principal."),
+    onOtherKey: () => askForKey("Use another key", "Ending a lease needs an admin’s key, or one of the holder’s principal."),
   });
 }
 
@@ -108,10 +108,10 @@ const refresh = poll(async (signal) => {
   setTrouble("");
   showSections();
   if (view.lock) {
-    showLock(answer, onRelease);
+    showLock(answer, view, onEnd);
   } else {
     nextCursor = answer.next_cursor ?? "";
-    showPage(answer, view, onRelease);
+    showPage(answer, view, onEnd);
   }
   return "ok";
 });

@@ -1,12 +1,11 @@
 // Draws the table of locks and the detail of one.
 import { base, hasKey } from "./api.js";
-import { formatDuration, now } from "./clock.js";
+import { formatDuration, formatLength, formatTime, now } from "./clock.js";
 import { byId, fill, fromTemplate, reconcile, setText } from "./dom.js";
+import { occupancy, otherNames, ownerOf } from "./holder.js";
 
 // A holder that renews on time never gets down to this share of its TTL.
 const lowLease = 0.3;
-
-export const ownerOf = (party) => party.owner || party.principal || "(unnamed)";
 
 export function addressOf(view) {
   const query = new URLSearchParams(Object.entries(view).filter(([, value]) => value)).toString();
@@ -35,21 +34,36 @@ function showLease(parent, holder) {
   lease.firstElementChild.max = holder.ttl_seconds;
 }
 
-function offerRelease(parent, name, holder, onRelease) {
-  const button = parent.querySelector(".release");
+// offerEnd shows the button that opens the dialog. A revoked lease can only be released.
+function offerEnd(parent, name, holder, onEnd) {
+  const button = parent.querySelector(".end");
   button.hidden = !holder;
-  button.onclick = () => onRelease(name, holder);
-  button.setAttribute("aria-label", holder ? `Release ${name} from ${ownerOf(holder)}` : "Release");
+  if (!holder) return;
+  const verb = holder.revoked ? "Release" : "Revoke";
+  setText(button, `${verb}…`);
+  button.onclick = () => onEnd(name, holder);
+  button.setAttribute("aria-label", `${verb} ${name} from ${ownerOf(holder)}`);
 }
 
-function updateRow(row, lock, view, onRelease) {
+// companions sums up the rest of a grant of several names, for the table.
+function companions(name, holder) {
+  if (!holder?.names) return "";
+  const [first = "other names", ...rest] = otherNames(name, holder);
+  return rest.length > 0 ? `with ${first} and ${rest.length} more` : `with ${first}`;
+}
+
+function updateRow(row, lock, view, onEnd) {
   const [holder] = lock.holders;
   const [waiter] = lock.waiters;
+  const revoked = lock.holders.filter((each) => each.revoked).length;
   fill(row, {
     name: lock.name,
+    companions: companions(lock.name, holder),
     owner: holder ? ownerOf(holder) : "",
+    reason: holder?.metadata.reason ?? "",
+    revoked: revoked === 0 ? "" : lock.holder_count === 1 ? "revoked" : `${revoked} revoked`,
     others: lock.holder_count > 1 ? `+${lock.holder_count - 1} more` : holder ? "" : "between holders",
-    mode: holder?.mode ?? "",
+    mode: occupancy(lock) || (holder?.mode ?? ""),
     token: holder?.token ?? "",
     waiting: lock.waiter_count,
     first: waiter ? `next: ${ownerOf(waiter)}` : "",
@@ -60,7 +74,7 @@ function updateRow(row, lock, view, onRelease) {
   row.querySelector(".age").dataset.since = holder?.acquired_at ?? "";
   showLease(row, holder);
   // Among several holders, one is chosen in the detail view.
-  offerRelease(row, lock.name, lock.holder_count === 1 ? holder : null, onRelease);
+  offerEnd(row, lock.name, lock.holder_count === 1 ? holder : null, onEnd);
 }
 
 function firstLockCommand() {
@@ -69,11 +83,11 @@ function firstLockCommand() {
   return `curl -X PUT '${url}' \\\n${key}  -d '{"ttl_seconds": 30, "owner": "me"}'`;
 }
 
-export function showPage(page, view, onRelease) {
+export function showPage(page, view, onEnd) {
   const count = page.locks.length;
   const paged = Boolean(view.cursor || page.next_cursor);
   reconcile(byId("rows"), page.locks, (lock) => lock.name, () => fromTemplate("row"),
-    (row, lock) => updateRow(row, lock, view, onRelease));
+    (row, lock) => updateRow(row, lock, view, onEnd));
   byId("table").hidden = count === 0;
   byId("empty").hidden = count > 0 || paged || view.prefix !== "";
   byId("no-match").hidden = count > 0 || !byId("empty").hidden;
@@ -89,8 +103,12 @@ export function showPage(page, view, onRelease) {
   tick();
 }
 
+// createHolder draws what never changes during a lease.
 function createHolder(holder) {
   const card = fromTemplate("holder");
+  fill(card, { reason: holder.metadata.reason ?? "", slot: holder.slot ?? "", limit: holder.max_holders ?? "" });
+  card.querySelector(".semaphore").hidden = !holder.max_holders;
+  card.querySelector(".several").hidden = !holder.names;
   for (const entry of Object.entries(holder.metadata)) {
     for (const [i, tag] of ["dt", "dd"].entries()) {
       card.querySelector(".metadata").append(Object.assign(document.createElement(tag), { className: "text", textContent: entry[i] }));
@@ -99,13 +117,19 @@ function createHolder(holder) {
   return card;
 }
 
-const formatTime = (time) => new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "long" });
+function linkOtherNames(card, names, view) {
+  reconcile(card.querySelector(".names"), names, (name) => name, () => fromTemplate("other-name"), (link, name) => {
+    setText(link, name);
+    link.href = addressOf({ ...view, lock: name });
+  });
+}
 
 const counted = (title, shown, all) => `${title} (${shown < all ? `first ${shown} of ${all}` : all})`;
 
-export function showLock(lock, onRelease) {
+export function showLock(lock, view, onEnd) {
   byId("lock").hidden = false;
   setText(byId("holders-title"), counted("Holders", lock.holders.length, lock.holder_count));
+  setText(byId("occupancy"), occupancy(lock) && `Semaphore: ${occupancy(lock)} in use`);
   setText(byId("queue-title"), counted("Queue", lock.waiters.length, lock.waiter_count));
   byId("free").hidden = lock.holder_count > 0;
   byId("queue").hidden = lock.waiter_count === 0;
@@ -115,15 +139,18 @@ export function showLock(lock, onRelease) {
       owner: ownerOf(holder),
       mode: holder.mode,
       token: holder.token,
-      ttl: `${holder.ttl_seconds}s`,
+      revoked: holder.revoked ? "revoked" : "",
+      ttl: formatLength(holder.ttl_seconds),
       acquired: formatTime(holder.acquired_at),
       renewed: formatTime(holder.renewed_at),
+      expires: formatTime(holder.expires_at),
       principal: holder.principal || "—",
     });
     card.querySelector(".mode").dataset.mode = holder.mode;
     card.querySelector(".age").dataset.since = holder.acquired_at;
+    linkOtherNames(card, otherNames(lock.name, holder), view);
     showLease(card, holder);
-    offerRelease(card, lock.name, holder, onRelease);
+    offerEnd(card, lock.name, holder, onEnd);
   });
   reconcile(byId("queue"), lock.waiters, (waiter) => `${waiter.since} ${waiter.owner}`, () => fromTemplate("waiter"), (item, waiter) => {
     fill(item, { owner: ownerOf(waiter), mode: waiter.mode });
