@@ -46,9 +46,8 @@ type Config struct {
 	// ErrUnavailable. The default is 10s. A wait for a lock retries for as long
 	// as it lasts, and background renewal for as long as the lease does.
 	RetryFor time.Duration
-	// WaitSlice is the longest that one request waits, up to 1h. Each further
-	// slice of a wait joins the queue at its end, so the default is the most
-	// that the TTL allows, and 50s or less after a proxy has cut a wait.
+	// WaitSlice is the longest that one request waits, up to 1h. A longer wait
+	// takes several, and keeps its place in the queue. The default is 50s.
 	WaitSlice time.Duration
 }
 
@@ -57,7 +56,6 @@ type Client struct {
 	cfg     Config // with defaults filled in, and URLs without a final slash
 	http    *http.Client
 	current atomic.Int32 // index in cfg.URLs of the replica to try first
-	cut     atomic.Pointer[cut]
 }
 
 // New checks the configuration. It does not contact the service.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 	"time"
 )
 
@@ -11,18 +12,25 @@ import (
 var (
 	// ErrHeld means that others had the lock until the wait ended.
 	ErrHeld = errors.New("the lock is held")
-	// ErrNotHolder means that the token's lease has expired or was released.
+	// ErrNotHolder means that the token's lease has expired, or was released or revoked.
 	ErrNotHolder = errors.New("the token does not hold the lock")
+	// ErrRevoked means that the lease can no longer be renewed. It is good until
+	// the deadline that it had. Stop the work and release, to pass the lock on early.
+	ErrRevoked = errors.New("the token was revoked")
 	// ErrDenied means that the API key is missing, unknown, or not allowed to do this.
 	ErrDenied = errors.New("not permitted")
 	// ErrInvalid means that the request is wrong, and that repeating it will not help.
 	ErrInvalid = errors.New("invalid request")
+	// ErrUnsupported means that the replica is too old for a part of the request,
+	// and did nothing. The error also matches ErrInvalid.
+	ErrUnsupported = errors.New("the replica is too old for the request")
 	// ErrUnavailable means that no replica gave a usable answer in time. The
 	// operation may or may not have happened.
 	ErrUnavailable = errors.New("the lock service is unavailable")
 	// ErrLeaseLost is why a lock's context ends when the work must stop. The
-	// error also matches ErrNotHolder if the lock is gone already. Otherwise
-	// the lease was not renewed in time, and at most the stop margin is left.
+	// error also matches ErrNotHolder if the lock is gone already, and
+	// ErrRevoked if it was revoked. Otherwise the lease was not renewed in time,
+	// and at most the stop margin is left.
 	ErrLeaseLost = errors.New("the lease is lost")
 	// ErrReleased is why a lock's context ends on Release.
 	ErrReleased = errors.New("the lock was released")
@@ -35,10 +43,25 @@ type Error struct {
 	Detail     string        `json:"detail"`
 	RequestID  string        `json:"request_id"`
 	Holders    []Holder      `json:"holders,omitempty"` // with ErrHeld; empty between two holders
+	Revoked    bool          `json:"revoked,omitempty"` // with ErrNotHolder
 	RetryAfter time.Duration `json:"-"`
 }
 
+// unknownParameter is the quoted name of a parameter that the replica does not
+// know, or empty. Replicas that are already deployed say so only in the detail.
+func (e *Error) unknownParameter() string {
+	rest, found := strings.CutPrefix(e.Detail, "unknown parameter ")
+	if !found || e.Code != "invalid_request" {
+		return ""
+	}
+	name, _, _ := strings.Cut(rest, " ")
+	return name
+}
+
 func (e *Error) Error() string {
+	if name := e.unknownParameter(); name != "" {
+		return fmt.Sprintf("the replica is too old to know %s, and did nothing; upgrade every replica first", name)
+	}
 	if e.Code == "" {
 		return fmt.Sprintf("HTTP %d %s: %s", e.Status, http.StatusText(e.Status), e.Detail)
 	}
@@ -52,6 +75,10 @@ func (e *Error) Is(target error) bool {
 		return e.Code == "held"
 	case ErrNotHolder:
 		return e.Code == "not_holder"
+	case ErrRevoked:
+		return e.Revoked
+	case ErrUnsupported:
+		return e.unknownParameter() != ""
 	case ErrDenied:
 		return e.Status == http.StatusUnauthorized || e.Status == http.StatusForbidden
 	case ErrInvalid:

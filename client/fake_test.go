@@ -24,6 +24,8 @@ type call struct {
 	nth  int           // among those with its method, from 1
 	at   time.Duration // since the test began
 	wait time.Duration
+	keep time.Duration
+	ttl  time.Duration
 }
 
 func (c call) key() string { return c.Header.Get("Idempotency-Key") }
@@ -87,10 +89,12 @@ func (f *fake) RoundTrip(r *http.Request) (*http.Response, error) {
 	}
 	var body struct {
 		Wait float64 `json:"wait_seconds"`
+		Keep float64 `json:"keep_place_seconds"`
+		TTL  float64 `json:"ttl_seconds"`
 	}
 	_ = json.NewDecoder(r.Body).Decode(&body) // some requests have none
 	f.mu.Lock()
-	c := call{r, len(f.calls[r.Method]) + 1, f.now(), seconds(body.Wait)}
+	c := call{r, len(f.calls[r.Method]) + 1, f.now(), seconds(body.Wait), seconds(body.Keep), seconds(body.TTL)}
 	f.calls[r.Method] = append(f.calls[r.Method], c)
 	f.mu.Unlock()
 
@@ -116,6 +120,23 @@ func reply(status int, body string) *http.Response {
 func granted(token int, waited time.Duration, replayed bool) *http.Response {
 	return reply(200, fmt.Sprintf(`{"name":"x","token":%d,"ttl_seconds":10,"renew_after_seconds":3,"waited_seconds":%g,"replayed":%t}`,
 		token, waited.Seconds(), replayed))
+}
+
+// renewed is a lease of token 1.
+func renewed(ttl time.Duration) *http.Response {
+	return reply(200, fmt.Sprintf(`{"name":"x","token":1,"ttl_seconds":%g,"renew_after_seconds":%g}`, ttl.Seconds(), ttl.Seconds()*0.3))
+}
+
+func revoked() *http.Response { return reply(410, `{"code":"not_holder","revoked":true}`) }
+
+// keepsNoPlaces is a replica from before keep_place_seconds.
+func keepsNoPlaces(put handler) handler {
+	return func(c call) *http.Response {
+		if c.keep > 0 {
+			return reply(400, `{"code":"invalid_request","detail":"unknown parameter \"keep_place_seconds\" in the body; remove it"}`)
+		}
+		return put(c)
+	}
 }
 
 func refused(status int, code, retryAfter string) *http.Response {

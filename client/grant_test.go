@@ -31,7 +31,7 @@ func TestAGrantThatArrivesTooLateIsGivenBack(t *testing.T) {
 	})
 }
 
-func TestAReplayCountsOnlyWithinTheTTLOfItsKeysFirstAttempt(t *testing.T) {
+func TestAReplayFromAnOlderReplicaCountsOnlyWithinTheTTLOfTheLostAttempt(t *testing.T) {
 	for name, tc := range map[string]struct {
 		slicesBefore int
 		cutAfter     time.Duration
@@ -44,8 +44,10 @@ func TestAReplayCountsOnlyWithinTheTTLOfItsKeysFirstAttempt(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			withFake(t, 1, func(t *testing.T, f *fake) {
-				f.put = func(c call) *http.Response {
-					switch n := c.nth - tc.slicesBefore; {
+				var keys []string
+				f.put = keepsNoPlaces(func(c call) *http.Response {
+					keys = append(keys, c.key())
+					switch n := len(keys) - tc.slicesBefore; {
 					case n <= 0:
 						return c.after(c.wait, refused(409, "held", "1"))
 					case n == 1:
@@ -54,36 +56,35 @@ func TestAReplayCountsOnlyWithinTheTTLOfItsKeysFirstAttempt(t *testing.T) {
 						return granted(1, 0, true)
 					}
 					return granted(2, 0, false)
-				}
+				})
 				token := f.acquire(t, Options{Wait: Forever}).Token()
-				puts := f.seen("PUT")[tc.slicesBefore:]
-				require.Equal(t, puts[0].key(), puts[1].key())
+				keys = keys[tc.slicesBefore:]
+				require.Equal(t, keys[0], keys[1])
 				if tc.counts {
 					require.EqualValues(t, 1, token)
 					require.Empty(t, f.seen("DELETE"))
 				} else {
 					require.EqualValues(t, 2, token)
 					require.Equal(t, "token=1", f.seen("DELETE")[0].URL.RawQuery)
-					require.NotEqual(t, puts[0].key(), puts[2].key())
+					require.NotEqual(t, keys[0], keys[2])
 				}
 			})
 		})
 	}
 }
 
-func TestALongWaitIsSplitWithNoGaps(t *testing.T) {
-	withFake(t, 2, func(t *testing.T, f *fake) {
-		f.cfg.WaitSlice = 50 * time.Second
-		f.put = func(c call) *http.Response { return c.after(c.wait, refused(409, "held", "1")) }
-		_, err := f.Grant(t.Context(), "x", Options{Wait: 2 * time.Minute})
-		require.ErrorIs(t, err, ErrHeld)
-		var waits []float64
-		for _, c := range f.seen("PUT") {
-			waits = append(waits, c.wait.Seconds())
-			require.Equal(t, "a", c.Host)
+func TestAGrantThatWasRevokedUnseenIsAskedForAnew(t *testing.T) {
+	withFake(t, 1, func(t *testing.T, f *fake) {
+		f.put = func(c call) *http.Response {
+			switch {
+			case c.nth == 1:
+				return nil
+			case c.key() == f.seen("PUT")[0].key():
+				return revoked()
+			}
+			return granted(2, 0, false)
 		}
-		require.Equal(t, []float64{50, 50, 20}, waits)
-		require.Equal(t, 2*time.Minute, f.now())
+		require.EqualValues(t, 2, f.acquire(t, Options{Wait: Forever}).Token())
 	})
 }
 
@@ -97,7 +98,7 @@ func TestAWaitLeavesAFrozenReplica(t *testing.T) {
 			return granted(1, 0, false)
 		}
 		f.acquire(t, Options{Wait: Forever})
-		require.Equal(t, 6*time.Second, f.now())
+		require.Equal(t, 4*time.Second, f.now())
 	})
 }
 

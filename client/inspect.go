@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"net/http"
@@ -65,8 +66,8 @@ func (c *Client) Watch(ctx context.Context, name string) iter.Seq2[State, error]
 }
 
 func (c *Client) changed(ctx context.Context, name, version string) (State, error) {
-	path, _ := lockPath(name)   // Inspect has accepted the name
-	wait := c.slice(shortSlice) // a watcher has no place to lose
+	path, _ := lockPath(name) // Inspect has accepted the name
+	wait := cmp.Or(c.cfg.WaitSlice, defaultSlice)
 	query := url.Values{"after": {version}, "wait_seconds": {strconv.FormatFloat(wait.Seconds(), 'f', -1, 64)}}
 	req := request{method: http.MethodGet, target: path + "?" + query.Encode(), wait: wait}
 	for {

@@ -104,15 +104,30 @@ func (l *Lock) settle(o outcome) bool {
 		l.noteFailure(o.err)
 		return false
 	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if o.err != nil {
-		l.end(fmt.Errorf("%w: %w", ErrLeaseLost, o.err))
-	} else if l.check() == nil { // a late renewal does not count
-		l.lease, l.failure = o.lease, nil
+	if o.err == nil {
 		l.client.current.Store(o.replica)
 	}
+	l.record(o.lease, o.err)
 	return true
+}
+
+// record takes in the answer to a renewal: a lease, or else ErrNotHolder.
+func (l *Lock) record(lease Lease, refusal error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	switch {
+	case errors.Is(refusal, ErrRevoked):
+		// The cause must not match ErrNotHolder, because the lock is not gone yet.
+		l.end(fmt.Errorf("%w: %w", ErrLeaseLost, ErrRevoked))
+	case refusal != nil:
+		l.end(fmt.Errorf("%w: %w", ErrLeaseLost, refusal))
+	case l.check() != nil:
+		// A late renewal does not count.
+	case lease.TTL() < l.lease.TTL():
+		// The answer to a lengthening has overtaken this one.
+	default:
+		l.lease, l.failure = lease, nil
+	}
 }
 
 // noteFailure keeps the reason to give if the lease runs out. nil stands for

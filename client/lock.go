@@ -40,7 +40,7 @@ func (c *Client) Acquire(ctx context.Context, name string, opts Options) (*Lock,
 		return nil, err
 	}
 	l := &Lock{client: c, name: name, token: lease.Token, margin: opts.StopMargin, lease: lease, stopped: make(chan struct{})}
-	l.ctx, l.end = context.WithCancelCause(context.WithoutCancel(ctx))
+	l.ctx, l.end = context.WithCancelCause(l.attach(context.WithoutCancel(ctx)))
 	go l.keep()
 	return l, nil
 }
@@ -50,8 +50,9 @@ func (c *Client) Acquire(ctx context.Context, name string, opts Options) (*Lock,
 // in the first case the lease is still renewed while the work winds down.
 //
 // Do returns the work's error, joined with ErrLeaseLost if the lock was not
-// safely held throughout. That does not mean that the work failed: its writes
-// may all have succeeded, so check the resource before repeating them.
+// safely held throughout, or was revoked. That does not mean that the work
+// failed: its writes may all have succeeded, so check the resource before
+// repeating them.
 //
 // A release that cannot reach the service is not an error,
 // because the work is done and the lease expires.
@@ -65,14 +66,50 @@ func (c *Client) Do(ctx context.Context, name string, opts Options, work func(ct
 			err = errors.Join(lost, err)
 		}
 	}()
-	workCtx, cancel := context.WithCancelCause(ctx)
+	workCtx, cancel := context.WithCancelCause(l.attach(ctx))
 	defer cancel(nil)
 	defer context.AfterFunc(l.ctx, func() { cancel(context.Cause(l.ctx)) })()
 	return work(workCtx, l.token)
 }
 
+type lockKey struct{}
+
+func (l *Lock) attach(ctx context.Context) context.Context {
+	return context.WithValue(ctx, lockKey{}, l)
+}
+
+// FromContext returns the lock behind the context that Do gives its work, or
+// behind a Lock's own. Under several locks it is the innermost, and under none nil.
+func FromContext(ctx context.Context) *Lock {
+	l, _ := ctx.Value(lockKey{}).(*Lock)
+	return l
+}
+
 // Token is the fencing token.
 func (l *Lock) Token() int64 { return l.token }
+
+// Slot is a number from 0 that no other live holder of the semaphore has. It is
+// -1 for a lock that was taken without MaxHolders.
+func (l *Lock) Slot() int {
+	if slot := l.Lease().Slot; slot != nil {
+		return *slot
+	}
+	return -1
+}
+
+// Lengthen raises the lease's TTL, and does nothing if it is that long already.
+// The deadline and the pace of renewals follow, and the stop margin stays.
+func (l *Lock) Lengthen(ctx context.Context, ttl time.Duration) error {
+	if err := l.Err(); err != nil || ttl <= l.Lease().TTL() {
+		return err
+	}
+	lease, err := l.client.Lengthen(ctx, l.name, l.token, ttl)
+	if err != nil && !errors.Is(err, ErrNotHolder) {
+		return err
+	}
+	l.record(lease, err)
+	return l.Err()
+}
 
 // Context ends when work under the lock must stop. Its context.Cause matches
 // ErrLeaseLost or ErrReleased.
@@ -106,8 +143,9 @@ func (l *Lock) check() error {
 }
 
 // Release stops renewing and frees the lock. Call it after the work has
-// stopped, also when the lease is lost. It returns ErrLeaseLost if the lock was
-// not safely held until now. Further calls return what the first did.
+// stopped, also when the lease is lost. It returns ErrLeaseLost if the work was
+// told to stop, or the lock was not safely held until now. Further calls return
+// what the first did.
 func (l *Lock) Release(ctx context.Context) error {
 	l.releasing.Do(func() { l.releaseErr = l.release(ctx) })
 	return l.releaseErr
@@ -118,7 +156,11 @@ func (l *Lock) release(ctx context.Context) error {
 	l.end(ErrReleased)
 	<-l.stopped
 	if lost != nil {
-		if !errors.Is(lost, ErrNotHolder) {
+		switch {
+		case errors.Is(lost, ErrRevoked):
+			// Much of the lease may be left, so this is worth the usual retries.
+			_ = l.client.Release(context.WithoutCancel(ctx), l.name, l.token)
+		case !errors.Is(lost, ErrNotHolder):
 			l.client.discard(ctx, l.name, l.token)
 		}
 		return lost

@@ -132,3 +132,44 @@ func TestDoReleasesAfterAPanic(t *testing.T) {
 		require.Len(t, f.seen("DELETE"), 1)
 	})
 }
+
+func TestALengthenedLeaseIsPacedAndTimedByItsNewTTL(t *testing.T) {
+	withFake(t, 1, func(t *testing.T, f *fake) {
+		f.post = func(c call) *http.Response {
+			switch c.nth {
+			case 1: // The lengthening overtakes this renewal.
+				return c.after(500*time.Millisecond, renewed(10*time.Second))
+			case 2, 3:
+				return renewed(100 * time.Second)
+			}
+			return c.hang()
+		}
+		l := f.acquire(t, Options{})
+		time.Sleep(3100 * time.Millisecond)
+		require.NoError(t, l.Lengthen(t.Context(), 100*time.Second))
+		require.NoError(t, l.Lengthen(t.Context(), 50*time.Second))
+		<-l.Context().Done()
+		posts := f.seen("POST")
+		require.Equal(t, 100*time.Second, posts[1].ttl)
+		require.Zero(t, posts[2].ttl)
+		require.Equal(t, 30*time.Second, posts[2].at-posts[1].at)
+		require.Equal(t, 97*time.Second, f.now()-posts[2].at, "99% of the TTL, less the stop margin")
+	})
+}
+
+func TestARevokedHolderStopsWithinItsLeaseAndThenReleases(t *testing.T) {
+	withFake(t, 1, func(t *testing.T, f *fake) {
+		f.post = func(call) *http.Response { return revoked() }
+		err := f.Do(t.Context(), "x", Options{}, func(ctx context.Context, _ int64) error {
+			<-ctx.Done()
+			require.Equal(t, 6900*time.Millisecond, FromContext(ctx).Lease().Remaining())
+			time.Sleep(time.Second)
+			return nil
+		})
+		require.ErrorIs(t, err, ErrLeaseLost)
+		require.ErrorIs(t, err, ErrRevoked)
+		require.NotErrorIs(t, err, ErrNotHolder)
+		require.Len(t, f.seen("POST"), 1)
+		require.Equal(t, 4*time.Second, f.seen("DELETE")[0].at)
+	})
+}

@@ -2,6 +2,7 @@ package client
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -24,6 +25,8 @@ type request struct {
 	key    string
 	body   []byte
 	wait   time.Duration // how long the replica may hold its answer back
+	// success is the status of a success, if that is not 200.
+	success int
 }
 
 func lockPath(name string) (string, error) {
@@ -55,11 +58,11 @@ func (c *Client) send(ctx context.Context, replica int32, r request, timeout tim
 }
 
 // probe hangs up on a replica that freezes during a wait, which would otherwise
-// look like one that has nothing to say yet.
+// look like one that has nothing to say yet. With the default timeout, that
+// leaves time to take the place in the queue to another replica.
 func (c *Client) probe(ctx context.Context, replica int32, timeout time.Duration, hangUp context.CancelCauseFunc) {
 	for sleep(ctx, timeout) == nil {
-		// Hanging up costs the place in the queue, so a slow replica gets extra time.
-		_, err := c.send(ctx, replica, request{method: http.MethodGet, target: "/healthz"}, 2*timeout)
+		_, err := c.send(ctx, replica, request{method: http.MethodGet, target: "/healthz"}, timeout)
 		if errors.Is(err, errNoAnswer) {
 			hangUp(errNoAnswer)
 		}
@@ -90,8 +93,7 @@ func (c *Client) exchange(ctx context.Context, base string, r request) ([]byte, 
 	switch {
 	case err != nil:
 		return nil, err
-	case resp.StatusCode == http.StatusOK && r.method != http.MethodDelete,
-		resp.StatusCode == http.StatusNoContent && r.method == http.MethodDelete:
+	case resp.StatusCode == cmp.Or(r.success, http.StatusOK):
 		return body, nil
 	}
 	return nil, refusal(base, resp, body)
@@ -116,8 +118,8 @@ func refusal(base string, resp *http.Response, body []byte) *Error {
 // from passing for a grant or a free lock.
 type answer interface{ complete() bool }
 
-func (l Lease) complete() bool { return l.Token > 0 && l.TTLSeconds > 0 }
-func (s State) complete() bool { return s.Name != "" && s.State != "" }
+func (h Holder) complete() bool { return h.Token > 0 && h.TTLSeconds > 0 }
+func (s State) complete() bool  { return s.Name != "" && s.State != "" }
 
 // fetch is send for a request whose success has a body.
 func fetch[T answer](ctx context.Context, c *Client, replica int32, r request, timeout time.Duration) (T, error) {

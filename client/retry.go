@@ -22,14 +22,17 @@ type retrier struct {
 
 func (c *Client) newRetrier() *retrier { return &retrier{client: c, replica: c.current.Load()} }
 
+// reset forgets the failures so far.
+func (r *retrier) reset() { *r = retrier{client: r.client, replica: r.replica} }
+
 func (r *retrier) rounds() int { return r.failures / len(r.client.cfg.URLs) }
 
 // timeout grows so that a service that is slow everywhere still gets to answer.
 func (r *retrier) timeout() time.Duration { return r.client.cfg.AttemptTimeout << min(r.rounds(), 2) }
 
 // failed returns nil when it is time for another attempt, or else the error
-// that ends the call. It goes on for at least atLeast more.
-func (r *retrier) failed(ctx context.Context, cause error, atLeast time.Duration) error {
+// that ends the call. A call that waits for a lock goes on for waitLeft at least.
+func (r *retrier) failed(ctx context.Context, cause error, waitLeft time.Duration) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -42,6 +45,9 @@ func (r *retrier) failed(ctx context.Context, cause error, atLeast time.Duration
 	if refusal, ok := errors.AsType[*Error](cause); ok {
 		r.retryAfter = max(r.retryAfter, refusal.RetryAfter)
 	}
+	if waitLeft > 0 {
+		r.retryAfter = min(r.retryAfter, keepPlace/5) // A long pause would cost the place.
+	}
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](cause); ok {
 		r.untrusted++
 	}
@@ -50,7 +56,7 @@ func (r *retrier) failed(ctx context.Context, cause error, atLeast time.Duration
 	if r.failures%len(c.cfg.URLs) == 0 {
 		pause, r.retryAfter = r.retryAfter+backoff(r.rounds()), 0
 	}
-	left := max(c.cfg.RetryFor-time.Since(r.firstFailure), atLeast)
+	left := max(c.cfg.RetryFor-time.Since(r.firstFailure), waitLeft)
 	if r.rounds() > 0 && (pause >= left || r.untrusted == r.failures) {
 		return fmt.Errorf("%w: %w", ErrUnavailable, cause)
 	}

@@ -14,6 +14,17 @@ type Holder struct {
 	AcquiredAt time.Time         `json:"acquired_at"`
 	RenewedAt  time.Time         `json:"renewed_at"`
 	ExpiresAt  time.Time         `json:"expires_at"`
+
+	// MaxHolders and Slot are set for a holder of a semaphore. No two live
+	// holders have the same slot, and slots count from 0.
+	MaxHolders int  `json:"max_holders,omitempty"`
+	Slot       *int `json:"slot,omitempty"`
+	// Names has all the names of a grant of several, as far as the API key may see them.
+	Names []string `json:"names,omitempty"`
+	// Name is the lock that the holder has, in the refusal of a request for several.
+	Name string `json:"name,omitempty"`
+	// Revoked means that the lease can no longer be renewed.
+	Revoked bool `json:"revoked,omitempty"`
 }
 
 // TTL is how long the lease lasts without a renewal.

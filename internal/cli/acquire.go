@@ -17,7 +17,7 @@ type acquireCmd struct {
 }
 
 func (*acquireCmd) Help() string {
-	return `Nothing renews the lease: call zklock renew in time, or use zklock run.
+	return `Nothing renews the lease: call zklock renew in time, or use zklock run. The slot that --max-holders gives is in the output of --json.
 
 Examples:
 

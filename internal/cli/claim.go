@@ -1,33 +1,37 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
-	"sync"
 	"syscall"
 	"time"
 
 	"github.com/alecthomas/kong"
-	"golang.org/x/term"
-	"golang.org/x/text/width"
 
 	"example.com/zklock/client"
+	"example.com/zklock/internal/lock"
 )
 
-// quietWait is how long a wait lasts before it is worth a line on the terminal.
-const quietWait = 300 * time.Millisecond
+// reasonKey is where a grant's metadata has its --reason.
+const reasonKey = "reason"
 
 // claimFlags are common to run and acquire.
 type claimFlags struct {
-	TTL      time.Duration     `name:"ttl" default:"10s" help:"How long the lease lasts without a renewal."`
-	Wait     waitFlag          `default:"0" placeholder:"0" help:"How long to wait for the lock, or 'forever'."`
-	Shared   bool              `help:"Hold the lock together with other shared holders."`
-	Owner    string            `placeholder:"LABEL" help:"Label shown to others. The default is HOST:PID."`
-	Metadata map[string]string `mapsep:"none" placeholder:"K=V" help:"Text shown to others. May be repeated."`
+	TTL        time.Duration     `name:"ttl" default:"10s" help:"How long the lease lasts without a renewal, up to 7d."`
+	Wait       waitFlag          `default:"0" placeholder:"0" help:"How long to wait for the lock, or 'forever'."`
+	Shared     bool              `help:"Hold the lock together with other shared holders."`
+	MaxHolders *int              `placeholder:"N" help:"Share the lock among at most N holders, each with a slot of its own."`
+	Also       []string          `sep:"none" placeholder:"NAME" help:"Another lock to take at the same time, with the same token. May be repeated."`
+	Owner      string            `placeholder:"LABEL" help:"Label shown to others. The default is HOST:PID."`
+	Reason     string            `placeholder:"TEXT" help:"Why the lock is taken. Whoever it blocks is shown this."`
+	Metadata   map[string]string `mapsep:"none" placeholder:"K=V" help:"Text shown to others. May be repeated."`
 }
 
 type waitFlag time.Duration
@@ -50,10 +54,28 @@ func (w *waitFlag) Decode(ctx *kong.DecodeContext) error {
 }
 
 func (f *claimFlags) options() (client.Options, error) {
-	if f.TTL < time.Second || f.TTL > time.Hour {
-		return client.Options{}, usageError("--ttl is %v; give 1s to 1h", f.TTL)
+	opts := client.Options{TTL: f.TTL, Wait: time.Duration(f.Wait), Shared: f.Shared, Also: f.Also, Owner: f.Owner, Metadata: map[string]string{}}
+	maps.Copy(opts.Metadata, f.Metadata)
+	if f.Reason != "" {
+		opts.Metadata[reasonKey] = f.Reason
 	}
-	return client.Options{TTL: f.TTL, Wait: time.Duration(f.Wait), Shared: f.Shared, Owner: f.Owner, Metadata: f.Metadata}, nil
+	if f.MaxHolders != nil {
+		opts.MaxHolders = *f.MaxHolders
+		if opts.MaxHolders < 1 || opts.MaxHolders > lock.MaxLimit {
+			return opts, usageError("--max-holders is %d; give 1 to %d", opts.MaxHolders, lock.MaxLimit)
+		}
+		if len(f.Also) > 0 {
+			return opts, usageError("--max-holders cannot be combined with --also; take the semaphore with a zklock run of its own")
+		}
+	}
+	return opts, checkTTL(f.TTL)
+}
+
+func checkTTL(ttl time.Duration) error {
+	if ttl < lock.MinTTL || ttl > lock.MaxTTL {
+		return usageError("--ttl is %v; give 1s to 7d", ttl)
+	}
+	return nil
 }
 
 // await runs an acquisition, shows its progress and explains its failure.
@@ -76,63 +98,9 @@ func explainRefusal(name string, err error) error {
 	if !ok || !errors.Is(err, client.ErrHeld) || len(refusal.Holders) == 0 {
 		return explain(err)
 	}
+	// A request for several names is told about the first that is taken.
+	taken := refusal.Holders[0].Name
+	holders := slices.DeleteFunc(slices.Clone(refusal.Holders), func(h client.Holder) bool { return h.Name != taken })
 	return &exitError{exitBusy, fmt.Errorf("%q is held by %s; try later, or give a longer --wait",
-		name, describeHolders(refusal.Holders, len(refusal.Holders)))}
-}
-
-// showWait keeps a line on the terminal that says whom we are waiting for.
-func (f *claimFlags) showWait(ctx context.Context, app *App, c *client.Client, name string) (erase func()) {
-	if f.Wait == 0 || !isTerminal(app.Stderr) {
-		return func() {}
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	shown := false
-	show := func(line string) {
-		shown = true
-		fmt.Fprint(app.Stderr, "\r\x1b[K", fitLine(app.Stderr.(*os.File), "zklock: "+line))
-	}
-	var watcher sync.WaitGroup
-	watcher.Go(func() {
-		for {
-			select {
-			case <-ctx.Done():
-				return
-			case <-time.After(quietWait):
-			}
-			for state, err := range c.Watch(ctx, name) {
-				switch {
-				case errors.Is(err, client.ErrUnavailable):
-					show("still trying; " + printable(err.Error()))
-				case err != nil:
-					return
-				case state.Held():
-					show(fmt.Sprintf("waiting for %s; %d in the queue", describeHolders(state.Holders, state.HolderCount), state.WaiterCount))
-				}
-			}
-		}
-	})
-	return func() {
-		cancel()
-		watcher.Wait()
-		if shown {
-			fmt.Fprint(app.Stderr, "\r\x1b[K")
-		}
-	}
-}
-
-// fitLine cuts a line that would wrap, since only its last row could be erased.
-func fitLine(terminal *os.File, line string) string {
-	columns, _, err := term.GetSize(int(terminal.Fd()))
-	if err != nil || columns == 0 {
-		columns = 80
-	}
-	for i, r := range line {
-		if kind := width.LookupRune(r).Kind(); kind == width.EastAsianWide || kind == width.EastAsianFullwidth {
-			columns--
-		}
-		if columns--; columns <= 0 {
-			return line[:i]
-		}
-	}
-	return line
+		cmp.Or(taken, name), describeHolders(holders, len(holders)))}
 }

@@ -50,8 +50,9 @@ type commands struct {
 
 	Run     runCmd     `cmd:"" help:"Run a command while holding a lock."`
 	Acquire acquireCmd `cmd:"" help:"Take a lock and print its token."`
-	Renew   renewCmd   `cmd:"" help:"Restart a lease."`
+	Renew   renewCmd   `cmd:"" help:"Restart or lengthen a lease."`
 	Release releaseCmd `cmd:"" help:"Release a lock."`
+	Revoke  revokeCmd  `cmd:"" help:"Make a lock's holder give it up, with no overlap."`
 	Status  statusCmd  `cmd:"" help:"Show who holds a lock and who waits for it."`
 	List    listCmd    `cmd:"" help:"List the locks in use."`
 	Watch   watchCmd   `cmd:"" help:"Print a line whenever a lock changes."`

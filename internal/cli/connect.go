@@ -25,7 +25,7 @@ type endpointFlags struct {
 type serviceFlags struct {
 	endpointFlags
 	RetryFor  time.Duration `group:"Connection" default:"10s" help:"How long to keep trying a service that does not answer."`
-	WaitSlice time.Duration `group:"Connection" placeholder:"DURATION" help:"Longest wait in one request; each further one queues anew. The default is as long as is safe, until a proxy cuts a wait."`
+	WaitSlice time.Duration `group:"Connection" placeholder:"DURATION" help:"Longest wait in one request. A longer wait takes several, and keeps its place. The default is 50s."`
 }
 
 func (f *serviceFlags) connect() (*client.Client, error) {

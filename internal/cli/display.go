@@ -51,10 +51,21 @@ func printJSON[T any](out io.Writer, value T) error {
 	return err
 }
 
+// notesColumn heads the last column of a table, which most locks have no use for.
+const notesColumn = "NOTES"
+
 // printTable aligns rows of untrusted text, and shows an empty cell as a dash.
+// It leaves the last column out if no row has a note there.
 func printTable(out io.Writer, rows [][]string) error {
+	hasNotes := slices.ContainsFunc(rows, func(row []string) bool {
+		note := row[len(row)-1]
+		return note != "" && note != notesColumn
+	})
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	for _, row := range rows {
+		if !hasNotes {
+			row = row[:len(row)-1]
+		}
 		cells := make([]string, len(row))
 		for i, cell := range row {
 			if cells[i] = printable(cell); cell == "" {
@@ -67,10 +78,36 @@ func printTable(out io.Writer, rows [][]string) error {
 }
 
 func describeHolder(h client.Holder) string {
-	if h.Owner == "" {
-		return fmt.Sprintf("token %d", h.Token)
+	facts := fmt.Sprintf("token %d", h.Token)
+	if h.Revoked {
+		facts += ", revoked"
 	}
-	return fmt.Sprintf("%s (token %d)", printable(h.Owner), h.Token)
+	if reason := h.Metadata[reasonKey]; reason != "" {
+		facts += fmt.Sprintf(", reason %q", reason)
+	}
+	if h.Owner == "" {
+		return facts
+	}
+	return fmt.Sprintf("%s (%s)", printable(h.Owner), facts)
+}
+
+// describeOtherNames is empty unless the holder of the lock has more names.
+func describeOtherNames(h client.Holder, name string) string {
+	var others []string
+	for _, other := range h.Names {
+		if other != name {
+			others = append(others, strconv.Quote(other))
+		}
+	}
+	if len(others) == 0 {
+		return ""
+	}
+	return "also " + strings.Join(others, " ")
+}
+
+// joinNotes makes one cell of the notes that are not empty.
+func joinNotes(notes ...string) string {
+	return strings.Join(slices.DeleteFunc(notes, func(note string) bool { return note == "" }), ", ")
 }
 
 // describeHolders names the first of count holders.

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"example.com/zklock/client"
@@ -29,7 +30,7 @@ func (c *listCmd) Run(ctx context.Context, app *App) error {
 	if err != nil {
 		return err
 	}
-	rows := [][]string{{"NAME", "MODE", "OWNER", "TOKEN", "FOR", "WAITERS"}}
+	rows := [][]string{{"NAME", "MODE", "OWNER", "TOKEN", "FOR", "WAITERS", notesColumn}}
 	for state, err := range service.List(ctx, c.Prefix) {
 		switch {
 		case err != nil:
@@ -54,11 +55,33 @@ func (c *listCmd) Run(ctx context.Context, app *App) error {
 func listRow(s client.State) []string {
 	waiters := strconv.Itoa(s.WaiterCount)
 	if len(s.Holders) == 0 {
-		return []string{s.Name, "", "", "", "", waiters}
+		return []string{s.Name, "", "", "", "", waiters, ""}
 	}
 	h := s.Holders[0]
 	if s.HolderCount > 1 {
 		h.Owner += fmt.Sprintf(" +%d", s.HolderCount-1)
 	}
-	return []string{s.Name, h.Mode, h.Owner, strconv.FormatInt(h.Token, 10), age(h.AcquiredAt), waiters}
+	return []string{s.Name, h.Mode, h.Owner, strconv.FormatInt(h.Token, 10), age(h.AcquiredAt), waiters, lockNotes(s)}
+}
+
+// lockNotes sums up the holders of a lock that has some.
+func lockNotes(s client.State) string {
+	var limits []int
+	revokedCount := 0
+	for _, h := range s.Holders {
+		if h.MaxHolders > 0 {
+			limits = append(limits, h.MaxHolders)
+		}
+		if h.Revoked {
+			revokedCount++
+		}
+	}
+	var slots, revoked string
+	if len(limits) > 0 {
+		slots = fmt.Sprintf("%d of %d slots", s.HolderCount, slices.Min(limits))
+	}
+	if revokedCount > 0 {
+		revoked = fmt.Sprintf("%d revoked", revokedCount)
+	}
+	return joinNotes(slots, describeOtherNames(s.Holders[0], s.Name), revoked)
 }

@@ -9,10 +9,11 @@ import (
 )
 
 type releaseCmd struct {
-	Name  string `arg:"" help:"The lock."`
-	Token string `arg:"" optional:"" help:"The token that acquire printed."`
-	Force bool   `env:"-" help:"Release whoever holds the lock now. Their work goes on until they notice."`
-	JSON  bool   `name:"json" help:"Print what was released as JSON."`
+	Name   string `arg:"" help:"The lock."`
+	Token  string `arg:"" optional:"" help:"The token that acquire printed."`
+	Force  bool   `env:"-" help:"Release whoever holds the lock now. Their work goes on until they notice; zklock revoke is safer."`
+	Reason string `placeholder:"TEXT" help:"Why, for the service's audit line."`
+	JSON   bool   `name:"json" help:"Print what was released as JSON."`
 	serviceFlags
 }
 
@@ -57,13 +58,17 @@ func (c *releaseCmd) releaseToken(ctx context.Context, app *App, service *client
 	if err != nil {
 		return err
 	}
-	err = service.Release(ctx, c.Name, token)
+	err = service.ReleaseWithReason(ctx, c.Name, token, c.Reason)
 	if errors.Is(err, client.ErrNotHolder) {
-		app.warn("warning: token %d does not hold %q; its lease has expired or was released", token, c.Name)
+		app.warnNotHolder(c.Name, token)
 		return nil
 	}
 	result.Tokens = append(result.Tokens, token)
 	return explain(err)
+}
+
+func (app *App) warnNotHolder(name string, token int64) {
+	app.warn("warning: token %d does not hold %q; its lease has expired or was released", token, name)
 }
 
 // releaseHolders looks only once, so that it spares the waiters that are
@@ -74,7 +79,7 @@ func (c *releaseCmd) releaseHolders(ctx context.Context, app *App, service *clie
 		return explain(err)
 	}
 	for _, holder := range state.Holders {
-		if err := service.Release(ctx, c.Name, holder.Token); errors.Is(err, client.ErrNotHolder) {
+		if err := service.ReleaseWithReason(ctx, c.Name, holder.Token, c.Reason); errors.Is(err, client.ErrNotHolder) {
 			continue
 		} else if err != nil {
 			return explain(err)

@@ -4,6 +4,9 @@ import (
 	"context"
 	"strconv"
 	"strings"
+	"time"
+
+	"example.com/zklock/client"
 )
 
 // The name and the token are arguments, here and in release, because flags
@@ -11,16 +14,19 @@ import (
 type renewCmd struct {
 	Name  string `arg:"" help:"The lock."`
 	Token string `arg:"" help:"The token that acquire printed."`
-	JSON  bool   `name:"json" help:"Print the lease as JSON."`
+	// ZKLOCK_TTL is meant for new leases, and may be lower than this one's.
+	TTL  *time.Duration `name:"ttl" env:"-" placeholder:"DURATION" help:"Lengthen the lease to this TTL, which later renewals keep."`
+	JSON bool           `name:"json" help:"Print the lease as JSON."`
 	serviceFlags
 }
 
 func (*renewCmd) Help() string {
-	return `Prints nothing on success. Exits 76 if the token no longer holds the lock.
+	return `Prints nothing on success. Exits 76 if the token no longer holds the lock, or was revoked.
 
-Example:
+Examples:
 
-	zklock renew deploy "$token" || exit`
+	zklock renew deploy "$token" || exit
+	zklock renew --ttl 3d deploy "$token"`
 }
 
 func (c *renewCmd) Run(ctx context.Context, app *App) error {
@@ -32,7 +38,15 @@ func (c *renewCmd) Run(ctx context.Context, app *App) error {
 	if err != nil {
 		return err
 	}
-	lease, err := service.Renew(ctx, c.Name, token)
+	var lease client.Lease
+	if c.TTL == nil {
+		lease, err = service.Renew(ctx, c.Name, token)
+	} else {
+		if err := checkTTL(*c.TTL); err != nil {
+			return err
+		}
+		lease, err = service.Lengthen(ctx, c.Name, token, *c.TTL)
+	}
 	if err != nil || !c.JSON {
 		return explain(err)
 	}

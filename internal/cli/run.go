@@ -31,15 +31,17 @@ type runCmd struct {
 }
 
 func (*runCmd) Help() string {
-	return `The lease is renewed while the command runs. If that fails, the command's whole process group gets TERM and then KILL before the lease ends. The command finds the lock in ZKLOCK_NAME and the fencing token in ZKLOCK_TOKEN.
+	return `The lease is renewed while the command runs. If that fails or the lease is revoked, the command's whole process group gets TERM and then KILL before the lease ends. The command finds the lock in ZKLOCK_NAME, the fencing token in ZKLOCK_TOKEN and, with --max-holders, its slot in ZKLOCK_SLOT.
 
-The exit status is the command's, or 75 lock busy, 69 service unreachable, 76 lease lost, 77 not permitted, 64 usage.
+The exit status is the command's, or 75 lock busy, 69 service unreachable, 76 lease lost or revoked, 77 not permitted, 64 usage.
 
 Examples:
 
 	zklock run --wait 5m deploy -- ./deploy.sh production
 	zklock run --min-hold 30s nightly-report -- ./report
-	zklock run --wait forever scheduler -- ./scheduler`
+	zklock run --wait forever scheduler -- ./scheduler
+	zklock run --wait 1h --max-holders 4 builders -- ./build
+	zklock run --wait 1m account-1 --also account-2 -- ./transfer`
 }
 
 func (c *runCmd) Run(ctx context.Context, app *App, parsed *kong.Context) error {
@@ -80,6 +82,9 @@ func (c *runCmd) Run(ctx context.Context, app *App, parsed *kong.Context) error 
 	}
 	cmd.Env = append(c.environment(inheritable(os.Environ())),
 		"ZKLOCK_NAME="+lock.Lease().Name, "ZKLOCK_TOKEN="+strconv.FormatInt(lock.Token(), 10))
+	if slot := lock.Slot(); slot >= 0 {
+		cmd.Env = append(cmd.Env, "ZKLOCK_SLOT="+strconv.Itoa(slot))
+	}
 	return c.supervise(ctx, app, lock, supervise.Command{
 		Path: cmd.Path, Args: cmd.Args, Env: cmd.Environ(),
 		Signals:   signals,
@@ -104,9 +109,11 @@ func abandoned(signals <-chan os.Signal, err error) error {
 	return err
 }
 
-// inheritable drops the terms that would change what a nested run means.
+// inheritable drops the terms that would change what a nested run means, and
+// the slot of an outer run, which does not go with this run's token.
 func inheritable(env []string) []string {
-	return without(env, "ZKLOCK_SHARED", "ZKLOCK_MIN_HOLD", "ZKLOCK_WAIT", "ZKLOCK_GRACE")
+	return without(env, "ZKLOCK_SHARED", "ZKLOCK_MIN_HOLD", "ZKLOCK_WAIT", "ZKLOCK_GRACE",
+		"ZKLOCK_MAX_HOLDERS", "ZKLOCK_ALSO", "ZKLOCK_REASON", "ZKLOCK_SLOT")
 }
 
 func without(env []string, names ...string) []string {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"strconv"
+
+	"example.com/zklock/client"
 )
 
 type statusCmd struct {
@@ -36,15 +38,27 @@ func (c *statusCmd) Run(ctx context.Context, app *App) error {
 	if _, err := fmt.Fprintln(app.Stdout, describeState(state)); err != nil || len(state.Holders)+len(state.Waiters) == 0 {
 		return err
 	}
-	rows := [][]string{{"ROLE", "MODE", "OWNER", "PRINCIPAL", "TOKEN", "FOR", "TTL", "METADATA"}}
+	rows := [][]string{{"ROLE", "MODE", "OWNER", "PRINCIPAL", "TOKEN", "FOR", "TTL", "METADATA", notesColumn}}
 	for _, h := range state.Holders {
 		rows = append(rows, []string{
 			"holder", h.Mode, h.Owner, h.Principal, strconv.FormatInt(h.Token, 10), age(h.AcquiredAt), h.TTL().String(), describeMetadata(h.Metadata),
+			holderNotes(h, state.Name),
 		})
 	}
 	for _, w := range state.Waiters {
-		rows = append(rows, []string{"waiter", w.Mode, w.Owner, "", "", age(w.Since), "", ""})
+		rows = append(rows, []string{"waiter", w.Mode, w.Owner, "", "", age(w.Since), "", "", ""})
 	}
 	fmt.Fprintln(app.Stdout)
 	return printTable(app.Stdout, rows)
+}
+
+func holderNotes(h client.Holder, name string) string {
+	var slot, revoked string
+	if h.Slot != nil {
+		slot = fmt.Sprintf("slot %d of %d", *h.Slot, h.MaxHolders)
+	}
+	if h.Revoked {
+		revoked = "revoked"
+	}
+	return joinNotes(slot, describeOtherNames(h, name), revoked)
 }

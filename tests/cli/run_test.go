@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"syscall"
 	"testing"
 	"time"
@@ -98,6 +99,7 @@ func TestAStandbyEndsOnTERMWithoutRunning(t *testing.T) {
 	p.signal(syscall.SIGTERM)
 	p.wantExit(143)
 	require.Empty(t, p.file("ran"))
+	require.Zero(t, replica.OK(t, harness.Inspect(lockName(t))).State.WaiterCount, "its place is given up")
 }
 
 func TestMinHoldMakesAQuickJobRunOnce(t *testing.T) {
@@ -145,10 +147,10 @@ func TestAnIgnoredInterruptStaysIgnored(t *testing.T) {
 
 func TestANestedRunSetsItsOwnTerms(t *testing.T) {
 	t.Parallel()
-	p := run(t, `ZKLOCK_SHARED=true ZKLOCK_WAIT=1 ZKLOCK_MIN_HOLD=1ms ZKLOCK_GRACE=1 zklock run "$ZKLOCK_NAME-inner" -- env`)
+	p := run(t, `ZKLOCK_SHARED=true ZKLOCK_WAIT=1 ZKLOCK_MIN_HOLD=1ms ZKLOCK_GRACE=1 ZKLOCK_ALSO="$ZKLOCK_NAME-too" ZKLOCK_REASON=why zklock run "$ZKLOCK_NAME-inner" -- env`, "--max-holders", "2")
 	p.wantExit(0)
 	require.Contains(t, p.file("output"), "ZKLOCK_TOKEN=")
-	require.NotRegexp(t, `ZKLOCK_(SHARED|WAIT|MIN_HOLD|GRACE)=`, p.file("output"))
+	require.NotRegexp(t, `ZKLOCK_(SHARED|WAIT|MIN_HOLD|GRACE|ALSO|REASON|SLOT)=`, p.file("output"))
 }
 
 func TestAcquireReleasesWhenNobodyReadsTheToken(t *testing.T) {
@@ -160,5 +162,20 @@ func TestAcquireReleasesWhenNobodyReadsTheToken(t *testing.T) {
 	cmd := exec.CommandContext(harness.Context(t), binary, "acquire", "--ttl", "10m", lockName(t))
 	cmd.Env, cmd.Stdout = environment(t, replica), writer
 	require.EqualError(t, cmd.Run(), "exit status 1")
+	replica.WantFree(t, lockName(t))
+}
+
+func TestARevokedRunStopsGracefullyUnderTheLockAndReleases(t *testing.T) {
+	t.Parallel()
+	p := run(t, `trap 'echo 1 >term; until [ -e finish ]; do sleep 0.1; done; echo 1 >finished; exit 0' TERM
+		echo $ZKLOCK_TOKEN >token; while :; do sleep 0.1; done`, "--ttl", "30s", "--grace", "12s")
+	token := p.number("token")
+	start(t, "revoke", lockName(t)).wantExit(0)
+	p.number("term")
+	replica.WantHeld(t, harness.Lease{Holder: harness.Holder{Name: lockName(t), Token: token}})
+	require.NoError(t, os.WriteFile(filepath.Join(p.Dir, "finish"), nil, 0o600))
+	p.wantExit(76)
+	require.NotEmpty(t, p.file("finished"))
+	require.Contains(t, p.file("output"), "revoked")
 	replica.WantFree(t, lockName(t))
 }

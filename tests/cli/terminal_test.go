@@ -111,6 +111,19 @@ func TestAWaitShowsWhoHoldsTheLock(t *testing.T) {
 	s.expect("\r\x1b[Kgranted")
 }
 
+func TestAWaitForSeveralNamesShowsTheOneInTheWayAndCtrlCLeavesAllQueues(t *testing.T) {
+	t.Parallel()
+	other := lockName(t) + "-2"
+	replica.OK(t, harness.Acquire(other, harness.Claim{TTL: 2 * time.Minute, Owner: "eve", Metadata: map[string]string{"reason": "audit"}}))
+	s := onTerminal(t, `trap : INT; zklock acquire --wait forever "$LOCK" --also "$LOCK-2"; echo "status $?"; read a`)
+	s.expect(`reason "audit"); 1 in the queue of`)
+	s.press("\x03")
+	s.expect("status 130")
+	for _, name := range []string{lockName(t), other} {
+		require.Zero(t, replica.OK(t, harness.Inspect(name)).State.WaiterCount, name)
+	}
+}
+
 func TestABackgroundCommandGetsTheTerminalAfterFg(t *testing.T) {
 	t.Parallel()
 	s := onTerminal(t, `set -m; zklock run "$LOCK" -- sh -c 'read a; echo "got $a"' & read a; fg; echo "status $?"; read a`)

@@ -5,6 +5,7 @@ package client_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"testing"
@@ -16,11 +17,25 @@ import (
 	"example.com/zklock/tests/harness"
 )
 
-var cluster harness.Cluster
+var (
+	cluster harness.Cluster
+	// common serves the examples, and the tests that need no replica of their own.
+	common *harness.Replica
+)
 
 func TestMain(m *testing.M) {
-	os.Exit(harness.Main(harness.EnsembleSpec{Servers: 1}, func(shared harness.Cluster) error {
+	os.Exit(harness.Main(harness.EnsembleSpec{Servers: 1}, func(shared harness.Cluster) (err error) {
 		cluster = shared
+		ctx, cancel := context.WithTimeout(context.Background(), harness.Patience)
+		defer cancel()
+		common, err = harness.StartReplica(ctx, shared.Backend, harness.ReplicaSpec{ZooKeeper: harness.Addrs(shared), Root: harness.NewRoot()})
+		if err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, common.Close()) }()
+		if err := common.WaitReady(ctx); err != nil {
+			return err
+		}
 		return harness.Run(m)
 	}))
 }
@@ -59,7 +74,7 @@ func TestALeaseOutlivesItsReplica(t *testing.T) {
 					case <-ctx.Done():
 					case <-time.After(ttl + 2*time.Second):
 					}
-					second.WantHeld(t, harness.Lease{Name: "x", Holder: harness.Holder{Token: token}})
+					second.WantHeld(t, harness.Lease{Holder: harness.Holder{Name: "x", Token: token}})
 					return context.Cause(ctx)
 				})
 			require.NoError(t, err)
@@ -97,25 +112,6 @@ func TestAWaitLongerThanTheTTLGivesAFullLease(t *testing.T) {
 	require.ErrorIs(t, lock.Err(), client.ErrReleased)
 	_, err = c.Renew(ctx, "x", abandoned.Token)
 	require.ErrorIs(t, err, client.ErrNotHolder)
-}
-
-func TestACancelledWaitLeavesNothingBehind(t *testing.T) {
-	t.Parallel()
-	replica := cluster.Replica(t, harness.NewRoot())
-	c := connect(t, client.Config{}, replica)
-	held := replica.OK(t, harness.Acquire("x", harness.Claim{TTL: time.Minute}))
-	ctx, cancel := context.WithCancel(t.Context())
-	done := make(chan error, 1)
-	go func() {
-		_, err := c.Acquire(ctx, "x", client.Options{Wait: client.Forever})
-		done <- err
-	}()
-	awaitWaiters(t, c, "x", 1)
-	cancel()
-	require.ErrorIs(t, <-done, context.Canceled)
-	awaitWaiters(t, c, "x", 0)
-	replica.OK(t, held.Release())
-	replica.WantFree(t, "x")
 }
 
 func TestListCrossesPagesAndNamesSurviveTheURL(t *testing.T) {

@@ -42,7 +42,7 @@ func TestTheReleasedCommandLineWorksWithACurrentReplica(t *testing.T) {
 	printed := zklock(0, "acquire", "--ttl", "10m", "--owner", "ann", "deploy")
 	token, err := strconv.ParseInt(printed, 10, 64)
 	harness.Must(t, err)
-	current.WantHeld(t, harness.Lease{Name: "deploy", Holder: harness.Holder{Token: token}})
+	current.WantHeld(t, harness.Lease{Holder: harness.Holder{Name: "deploy", Token: token}})
 	zklock(0, "renew", "deploy", printed)
 	zklock(busy, "acquire", "deploy")
 	zklock(busy, "run", "--wait", "1s", "deploy", "--", "true")

@@ -5,6 +5,7 @@ import (
 	"log"
 	"net/http"
 	"net/http/httptest"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -29,4 +30,21 @@ func TestAnAttemptThatDidNothingHidesNoLostLease(t *testing.T) {
 		require.ErrorIs(t, c.Release(t.Context(), "x", 1), ErrNotHolder, first)
 		c.Close()
 	}
+}
+
+// Older replicas ignore the key, which is what lets Go's transport repeat a request.
+func TestAReleaseThatTheTransportRepeatsSucceeds(t *testing.T) {
+	var requests atomic.Int32
+	service := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		if requests.Add(1) == 2 {
+			panic(http.ErrAbortHandler)
+		}
+		http.Error(w, `{"code":"not_holder"}`, http.StatusGone)
+	}))
+	defer service.Close()
+	c, err := New(Config{URLs: []string{service.URL}})
+	require.NoError(t, err)
+	defer c.Close()
+	require.ErrorIs(t, c.Release(t.Context(), "x", 1), ErrNotHolder) // This leaves a connection to reuse.
+	require.NoError(t, c.Release(t.Context(), "x", 2))
 }

@@ -1,0 +1,81 @@
+package client
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"math"
+	"os"
+	"slices"
+	"time"
+	"unicode/utf8"
+)
+
+// Forever is a Wait that only the context ends.
+const Forever time.Duration = math.MaxInt64
+
+const defaultTTL = 10 * time.Second
+
+// Options are the terms of an acquisition. The zero value tries once for an
+// exclusive lock with a TTL of 10s.
+type Options struct {
+	// TTL is how long the lease lasts without a renewal, from 1s to a week.
+	TTL time.Duration
+	// Wait is how long to queue for the lock. It may be Forever.
+	Wait time.Duration
+	// Shared asks to hold the lock together with other shared holders.
+	Shared bool
+	// MaxHolders, from 1 to 10,000, makes the lock a semaphore: it has at most
+	// so many holders, each with a slot of its own. It implies Shared.
+	MaxHolders int
+	// Also has up to 15 more names. All are granted at once with one token, or
+	// none is. It cannot be combined with MaxHolders.
+	Also []string
+	// Owner is a label for people. The default is "host:pid".
+	Owner string
+	// Metadata is shown to whoever inspects the lock.
+	Metadata map[string]string
+	// StopMargin is the time that the work needs to stop: a lock's context ends
+	// this long before an unrenewed lease does. The default is a fifth of the
+	// TTL, and the most is half.
+	StopMargin time.Duration
+}
+
+func (o Options) withDefaults() (Options, error) {
+	o.TTL = cmp.Or(o.TTL, defaultTTL)
+	o.StopMargin = cmp.Or(o.StopMargin, o.TTL/5)
+	if o.Owner == "" {
+		host, _ := os.Hostname() // only a label
+		o.Owner = fmt.Sprintf("%s:%d", host, os.Getpid())
+	}
+	switch {
+	case o.TTL < 0 || o.Wait < 0 || o.StopMargin < 0:
+		return o, fmt.Errorf("%w: the TTL, the wait and the stop margin cannot be negative", ErrInvalid)
+	case o.StopMargin > o.TTL/2:
+		return o, fmt.Errorf("%w: %v to stop leaves no time to renew a lease of %v; give at most half the TTL", ErrInvalid, o.StopMargin, o.TTL)
+	case slices.ContainsFunc(o.Also, func(name string) bool { return !utf8.ValidString(name) }):
+		// JSON would replace the bad bytes, and so ask for another lock.
+		return o, fmt.Errorf("%w: a name in Also is not valid UTF-8; give names as text", ErrInvalid)
+	}
+	return o, nil
+}
+
+// body leaves out the parameters that are not in use, because a replica refuses
+// any that it does not know.
+func (o Options) body(wait, keep time.Duration) []byte {
+	mode := "exclusive"
+	if o.Shared || o.MaxHolders != 0 {
+		mode = "shared"
+	}
+	body, _ := json.Marshal(struct { // Strings and finite numbers cannot fail.
+		TTL        float64           `json:"ttl_seconds"`
+		Wait       float64           `json:"wait_seconds"`
+		Mode       string            `json:"mode"`
+		Owner      string            `json:"owner"`
+		Metadata   map[string]string `json:"metadata,omitempty"`
+		MaxHolders int               `json:"max_holders,omitempty"`
+		Also       []string          `json:"also,omitempty"`
+		Keep       float64           `json:"keep_place_seconds,omitempty"`
+	}{o.TTL.Seconds(), wait.Seconds(), mode, o.Owner, o.Metadata, o.MaxHolders, o.Also, keep.Seconds()})
+	return body
+}
