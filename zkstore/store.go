@@ -62,6 +62,9 @@ type Store struct {
 	life   context.Context // ends at Close, or with the cause that Failed reports
 	end    context.CancelCauseFunc
 	closed sync.Once
+	// open ends as Close begins, a moment before life does.
+	open       context.Context
+	beginClose context.CancelFunc
 }
 
 // limits bounds each kind of request apart.
@@ -105,6 +108,7 @@ func Open(cfg Config) (*Store, error) {
 		return nil, err
 	}
 	s.life, s.end = context.WithCancelCause(context.Background())
+	s.open, s.beginClose = context.WithCancel(s.life)
 	dialer := zkconn.Dialer{Servers: s.servers, Digest: cfg.Digest}
 	s.setup = &setup.Builder{Session: s.session, Tree: s.tree, ACL: wire.ACLFor(cfg.Digest), Background: s.backgroundContext}
 	s.reader = reader.New(s.life, dialer, fence, s.floor)
@@ -116,7 +120,7 @@ func Open(cfg Config) (*Store, error) {
 	s.inspector = inspect.New(s.reader, s.tree, s.expirer, s.backgroundContext)
 	s.watchers = watchers.New(s.life, s.inspector.Follow, cfg.Timeout)
 	s.queues = queue.New(s.life, queue.Config{
-		Tree: s.reader, Expirer: s.expirer, Timeout: cfg.Timeout, MaxKept: cfg.MaxWaiters,
+		Tree: s.reader, Expirer: s.expirer, Leases: s.leases, Timeout: cfg.Timeout, MaxKept: cfg.MaxWaiters,
 		Sessions: queue.NewSessions(s.session, func(keep time.Duration) (queue.Session, error) { return keepAlive(keep) }),
 	})
 
@@ -148,6 +152,7 @@ func (s *Store) Drain() { s.limits.waits.Drain() }
 // Close releases no lock: leases belong to their holders.
 func (s *Store) Close() {
 	s.closed.Do(func() {
+		s.beginClose()
 		s.awaitCleanups(time.Second)
 		s.end(nil)
 		s.queues.Sessions.Close()

@@ -118,12 +118,18 @@ func TestARepeatNeverWaitsBehindItself(t *testing.T) {
 	request := harness.Acquire(name, harness.Claim{TTL: long, Wait: long, Key: harness.NewKey()})
 	first := enqueue(t, name, 1, request)
 	between := enqueue(t, name, 2, wait(name, ""))
-	repeat := enqueue(t, name, 3, request)
+	before := a.AwaitWaiters(t, name, 2).Version
+	repeat := a.Begin(t, request)
+	a.OK(t, harness.Watch(name, before, long))
 	a.OK(t, holder.Release())
 
-	grant := first().Want(t, http.StatusOK)
+	// Either attempt may make the grant, and the other replays it.
+	grant, other := first().Want(t, http.StatusOK), repeat().Want(t, http.StatusOK)
+	if grant.Lease.Replayed {
+		grant, other = other, grant
+	}
 	// The last two find the holder there already, on a replica with waiters and on one without.
-	for _, replay := range []harness.Answer{repeat(), a.Send(t, request), b.Send(t, request)} {
+	for _, replay := range []harness.Answer{other, a.Send(t, request), b.Send(t, request)} {
 		require.Equal(t, grant.Lease.Token, replay.Want(t, http.StatusOK).Lease.Token)
 		require.True(t, replay.Lease.Replayed)
 	}

@@ -165,3 +165,20 @@ func TestAReleasedLeaseThatACurrentReplicaExtendsLastsAFullTTL(t *testing.T) {
 		})
 	}
 }
+
+func TestAReleasedLeaseIsNeitherRevokedNorLengthenedAndCountsInASemaphore(t *testing.T) {
+	t.Parallel()
+	root := harness.NewRoot()
+	released, current := startReleased(t, root), startCurrent(t, root)
+	grant := released.OK(t, harness.Acquire("x", harness.Claim{TTL: long, Mode: "shared"}))
+	for _, request := range []harness.Request{harness.Revoke("x", grant.Lease.Token), harness.Lengthen("x", grant.Lease.Token, 2*long)} {
+		require.Contains(t, current.Send(t, request).Want(t, http.StatusBadRequest).Problem.Detail, "older replica")
+	}
+	current.Send(t, harness.Acquire("x", harness.Claim{Mode: "shared", MaxHolders: 1})).Want(t, http.StatusConflict)
+	released.OK(t, grant.Renewal())
+
+	// The receipt of this release must not trouble a released replica.
+	current.OK(t, grant.Release().With("Idempotency-Key", "k"))
+	require.Empty(t, released.ListAll(t, "", 0))
+	released.OK(t, acquire("x"))
+}

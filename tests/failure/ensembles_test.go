@@ -55,6 +55,12 @@ func TestAStockEnsemble(t *testing.T) {
 		tree.WantEmpty(t, root)
 	})
 
+	t.Run("refuses to lengthen a lease beyond its limit", func(t *testing.T) {
+		grant := replicas[0].OK(t, harness.Acquire("lengthened", harness.Claim{TTL: 30 * time.Second}))
+		replicas[1].Send(t, harness.Lengthen("lengthened", grant.Lease.Token, time.Minute)).WantProblem(t, http.StatusBadRequest, "ttl_out_of_range")
+		replicas[1].OK(t, grant.Release())
+	})
+
 	t.Run("holds far more locks than it allows connections", func(t *testing.T) {
 		crowd := crowd{replicas: replicas, leases: make([]harness.Answer, 2000)}
 		harness.Must(t, crowd.each(t.Context(), crowd.acquire))

@@ -39,6 +39,12 @@ type replica struct {
 	reads, session *faketree.Client
 }
 
+type leases struct{ *faketree.Client }
+
+func (l leases) Commit(ctx context.Context, txn commit.Txn) commit.Outcome {
+	return l.Submit(txn).Wait(ctx)
+}
+
 func run(t *testing.T, test func(t *testing.T, s *scene)) {
 	t.Helper()
 	faketree.Run(t, func(t *testing.T, tree *faketree.Tree) {
@@ -52,7 +58,7 @@ func (s *scene) newReplica() *replica {
 	fence := commit.NewFence(s.Paths.Locks)
 	r := &replica{scene: s, reads: s.ClientBehind(fence), session: s.ClientBehind(fence)}
 	r.Queues = New(s.t.Context(), Config{
-		Tree: r.reads, Expirer: expiry.New(r.reads, zerolog.Nop()), Timeout: 5 * time.Second, MaxKept: 2,
+		Tree: r.reads, Expirer: expiry.New(r.reads, zerolog.Nop()), Leases: leases{s.ClientBehind(fence)}, Timeout: 5 * time.Second, MaxKept: 2,
 		Sessions: NewSessions(r.session, func(time.Duration) (Session, error) { return s.ClientBehind(fence), nil }),
 	})
 	return r

@@ -19,12 +19,13 @@ func (q *Queues) Join(ctx context.Context, req lock.Request, listings []*layout.
 	node := layout.NewNode(layout.Waiter, layout.PlaceOf(req), 0)
 	record := layout.Record{Owner: req.Owner, Principal: req.Principal, AtMillis: time.Now().UnixMilli()}
 	party, sizes := make(Party, len(listings)), make([]int, len(listings))
+	failed := make(chan error, 1)
 	for i, listing := range listings {
 		party[i] = &Waiter{
 			dir: listing.Dir, until: req.Arrived.Add(req.Wait), node: node, data: record.Encode(),
 			expectsQueue: listing.HasQueue, hasOtherLocks: len(listings) > 1,
 			sawAttempts: layout.IndexOfAttempt(node.Place, listing.Waiters) >= 0,
-			calls:       make(chan call, 1), blocked: make(chan struct{}), gone: make(chan struct{}),
+			turns:       make(chan Turn, 1), failed: failed, blocked: make(chan struct{}), gone: make(chan struct{}),
 		}
 		if node.Key == "" {
 			party[i].version = wire.AnyVersion // nobody can take it over
@@ -43,7 +44,7 @@ func (q *Queues) Join(ctx context.Context, req lock.Request, listings []*layout.
 	if earlier := EarlierPlace(node.Place, listings); earlier != nil {
 		err = q.takeOver(ctx, party, earlier)
 	} else if len(party) > 1 {
-		err = joinTogether(ctx, party, listings)
+		err = q.joinTogether(ctx, party, listings)
 	}
 	if err != nil && !party[0].mayExist {
 		for _, r := range reservations {
@@ -53,23 +54,6 @@ func (q *Queues) Join(ctx context.Context, req lock.Request, listings []*layout.
 	}
 	q.enter(party)
 	return party, nil
-}
-
-// joinTogether makes the nodes in one transaction. So all queues agree on the order
-// of any two requests, and nobody can wait in a circle.
-func joinTogether(ctx context.Context, party Party, listings []*layout.Listing) error {
-	var txn commit.Txn
-	for i, w := range party {
-		if listings[i].DirZxid == 0 {
-			txn.Steps = append(txn.Steps, wire.Create(string(w.dir), nil, wire.Container))
-		}
-		if !listings[i].HasQueue {
-			txn.Steps = append(txn.Steps, wire.Create(w.dir.Queue(), nil, wire.Container))
-		}
-		txn.Steps = append(txn.Steps, wire.Create(w.dir.Waiter(w.node.Name), w.data, wire.EphemeralSequential))
-		txn.Keys = append(txn.Keys, w.dir.Queue())
-	}
-	return party.write(ctx, txn)
 }
 
 // write returns ErrLookAgain if the transaction was not applied, or may not have been.

@@ -138,3 +138,26 @@ func TestAPlaceThatIsLeftInOnlySomeQueuesIsNotTakenOver(t *testing.T) {
 		require.Len(t, s.waiters(), 2)
 	})
 }
+
+func TestSeveralQueuesAreJoinedThoughEveryGuessIsWrong(t *testing.T) {
+	run(t, func(t *testing.T, s *scene) {
+		queued, freed := s.Paths.Dir("queued"), s.Paths.Dir("freed")
+		s.Enqueue(queued, lock.Place{Mode: lock.Exclusive})
+		s.a.arriveAfter(newRequest(lock.Exclusive, ""), &layout.Listing{Dir: s.dir}, &layout.Listing{Dir: queued},
+			&layout.Listing{Dir: freed, DirZxid: 1, HasQueue: true})
+		for dir, waiters := range map[layout.Dir]int{s.dir: 1, queued: 2, freed: 1} {
+			require.Len(t, s.Listing(dir).Waiters, waiters)
+			require.Zero(t, s.Listing(dir).Ignored)
+		}
+	})
+}
+
+func TestAPlaceLostAtOneLockIsReportedWhileAnotherIsAwaited(t *testing.T) {
+	run(t, func(t *testing.T, s *scene) {
+		other := s.Paths.Dir("other")
+		s.Grant(other, lock.Exclusive, time.Hour)
+		r := s.a.arrive(newRequest(lock.Exclusive, ""), other)
+		s.Apply(wire.Delete(other.PathOf(s.Listing(other).Waiters[0]), wire.AnyVersion))
+		r.wantError(ages, ErrLookAgain)
+	})
+}

@@ -225,7 +225,7 @@ func (l *line) drop(w *Waiter) {
 func (l *line) dismiss(err error) {
 	for _, w := range l.waiters {
 		if w.state != called && w.state != gone && w.active() {
-			w.call(call{err: err})
+			w.fail(err)
 		}
 	}
 }

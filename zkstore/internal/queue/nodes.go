@@ -55,7 +55,7 @@ func (l *line) createNodes(ctx context.Context) error {
 		}
 		if refusal != nil {
 			for _, w := range group {
-				w.call(call{err: refusal})
+				w.fail(refusal)
 			}
 		}
 	}
@@ -106,12 +106,12 @@ func (l *line) relist(ctx context.Context) error {
 		w.hasRoom = l.hasLimit && room > 0 && node.Order <= l.view[room-1].Order
 		switch {
 		case !found || holding[node.Key]:
-			w.call(call{err: ErrLookAgain})
+			w.fail(ErrLookAgain)
 		case node.Key != "" && firstWithKey[node.Key] < node.Order && !w.sawAttempts:
-			w.call(call{err: ErrLookAgain}) // to take that place over
+			w.fail(ErrLookAgain) // to take that place over
 		case node.Order < 0 || node.Order >= OrderLimit:
-			w.call(call{err: lock.Errorf(lock.Overloaded,
-				"the queue of %q has used up ZooKeeper's sequence numbers; try again when its present waiters have gone", l.dir.Name())})
+			w.fail(lock.Errorf(lock.Overloaded,
+				"the queue of %q has used up ZooKeeper's sequence numbers; try again when its present waiters have gone", l.dir.Name()))
 		}
 	}
 	slices.SortStableFunc(l.waiters, func(a, b *Waiter) int { return cmp.Compare(a.node.Order, b.node.Order) })

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"example.com/zklock/zkstore/internal/admission"
+	"example.com/zklock/zkstore/internal/commit"
 	"example.com/zklock/zkstore/internal/layout"
 	"example.com/zklock/zkstore/internal/reader"
 	"example.com/zklock/zkstore/internal/wire"
@@ -43,10 +44,16 @@ type Expirer interface {
 	Clear(ctx context.Context, dir layout.Dir, holders ...layout.Node) error
 }
 
+// Leases writes on sessions that nobody renews.
+type Leases interface {
+	Commit(ctx context.Context, txn commit.Txn) commit.Outcome
+}
+
 // Config is what the lines need.
 type Config struct {
 	Tree     Tree
 	Expirer  Expirer
+	Leases   Leases
 	Sessions *Sessions
 	Timeout  time.Duration // for the writes of one round
 	MaxKept  int           // places whose requests have ended

@@ -147,11 +147,11 @@ func (l *line) callUnlessHeld(ctx context.Context, heads []*Waiter) error {
 		case granting && w.hasRoom && l.isStrict(w):
 			// Only one strict grant can succeed on these counters.
 		case layout.IndexOfAttempt(w.node.Place, l.holderListing.Holders) >= 0:
-			w.call(call{err: ErrLookAgain})
+			w.fail(ErrLookAgain)
 		case l.holderListing.Occupied(w.node.Place):
 			l.viewIsStale = l.viewIsStale || w.hasRoom
 		default:
-			w.call(call{turn: l.turn(w, seen)})
+			w.call(l.turn(w, seen))
 			granting = granting || !w.hasOtherLocks
 		}
 	}

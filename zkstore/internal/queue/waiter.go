@@ -40,7 +40,8 @@ type Waiter struct {
 	sawAttempts   bool   // it knew of the earlier attempts of its request when it joined
 	attempt       string // if it took its node over, what it wrote in the record
 
-	calls   chan call     // receives one value each time that the state becomes called
+	turns   chan Turn     // receives a value each time that it is given its turn
+	failed  chan error    // receives the first reason why its whole party must leave
 	blocked chan struct{} // closed once somebody has been seen in its way
 	gone    chan struct{}
 
@@ -56,17 +57,14 @@ type Waiter struct {
 	version    int32 // of its node, for as long as that is its own
 }
 
-type call struct {
-	turn Turn
-	err  error
-}
-
 func (w *Waiter) await(ctx context.Context) (Turn, error) {
 	var over <-chan time.Time
 	for blocked := w.blocked; ; {
 		select {
-		case c := <-w.calls:
-			return c.turn, c.err
+		case turn := <-w.turns:
+			return turn, nil
+		case err := <-w.failed:
+			return Turn{}, err
 		case <-blocked:
 			// Even a request with no wait stays until it is known to be blocked.
 			blocked, over = nil, time.After(time.Until(w.until))
@@ -80,10 +78,19 @@ func (w *Waiter) await(ctx context.Context) (Turn, error) {
 	}
 }
 
-// call hands the waiter over to its request.
-func (w *Waiter) call(c call) {
+// call gives the waiter its turn.
+func (w *Waiter) call(turn Turn) {
 	w.state = called
-	w.calls <- c
+	w.turns <- turn
+}
+
+// fail ends the wait.
+func (w *Waiter) fail(err error) {
+	w.state = called
+	select {
+	case w.failed <- err:
+	default:
+	}
 }
 
 // active reports whether the waiter has a request that wants a turn.

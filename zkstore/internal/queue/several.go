@@ -1,0 +1,68 @@
+package queue
+
+import (
+	"context"
+	"errors"
+
+	"example.com/zklock/internal/lock"
+	"example.com/zklock/zkstore/internal/commit"
+	"example.com/zklock/zkstore/internal/layout"
+	"example.com/zklock/zkstore/internal/parallel"
+	"example.com/zklock/zkstore/internal/wire"
+)
+
+// joinTogether makes the nodes in one transaction. So all queues agree on the order
+// of any two requests, and nobody can wait in a circle.
+func (q *Queues) joinTogether(ctx context.Context, party Party, listings []*layout.Listing) error {
+	join := func(prepare func(i int) []wire.Op) error {
+		var txn commit.Txn
+		for i, w := range party {
+			txn.Steps = append(append(txn.Steps, prepare(i)...), wire.Create(w.dir.Waiter(w.node.Name), w.data, wire.EphemeralSequential))
+			txn.Keys = append(txn.Keys, w.dir.Queue())
+		}
+		return party.write(ctx, txn)
+	}
+	err := join(func(i int) []wire.Op {
+		switch create := createContainers(party[i].dir); {
+		case listings[i].DirZxid == 0:
+			return create
+		case !listings[i].HasQueue:
+			return create[1:]
+		}
+		return nil
+	})
+	if !errors.Is(err, ErrLookAgain) || party[0].mayExist {
+		return err
+	}
+	// The containers of busy locks come and go too fast to guess them all at once.
+	if parallel.For(len(party), func(i int) error { return q.pin(ctx, party[i]) }) != nil {
+		return ErrLookAgain
+	}
+	return join(func(i int) []wire.Op { return []wire.Op{wire.Delete(party[i].pinPath(), wire.AnyVersion)} })
+}
+
+func createContainers(dir layout.Dir) []wire.Op {
+	return []wire.Op{wire.Create(string(dir), nil, wire.Container), wire.Create(dir.Queue(), nil, wire.Container)}
+}
+
+func (w *Waiter) pinPath() string { return w.dir.Waiter(layout.IgnoredPrefix + w.node.Nonce) }
+
+// pin keeps a lock's containers in being with a node that means nothing. It is on a
+// lease session, so one that is left behind goes by itself.
+func (q *Queues) pin(ctx context.Context, w *Waiter) error {
+	const attempts = 16
+	steps := append(createContainers(w.dir), wire.Create(w.pinPath(), nil, wire.Ephemeral))
+	var outcome commit.Outcome
+	for attempt, existing := 0, 1; attempt < attempts; attempt++ {
+		outcome = q.Leases.Commit(ctx, commit.Txn{Steps: steps[existing:], Keys: []string{string(w.dir)}, Lease: commit.Lease{TTL: lock.DefaultTTL}})
+		switch {
+		case errors.Is(outcome.Err, wire.ErrNodeExists) && existing < len(steps)-1:
+			existing++
+		case errors.Is(outcome.Err, wire.ErrNoNode) && existing > 0:
+			existing--
+		default:
+			return outcome.Err
+		}
+	}
+	return outcome.Err
+}
