@@ -5,12 +5,16 @@ import (
 	"time"
 )
 
-// These build histories of one name. Times are in milliseconds, and every TTL is 1,000.
+// These build histories of the name n. Times are in milliseconds, and every TTL is 1,000.
 
 func ms(n int) time.Duration { return time.Duration(n) * time.Millisecond }
 
 func call(kind Kind, sent, done, status int, token int64) Op {
-	return Op{Kind: kind, Name: "n", Sent: ms(sent), Done: ms(done), Status: status, Token: token}
+	op := Op{Kind: kind, Name: "n", Sent: ms(sent), Done: ms(done), Status: status, Token: token}
+	if op.leased() {
+		op.Lasts = time.Second
+	}
+	return op
 }
 
 func put(sent, done int, owner string, status int, token int64) Op {
@@ -22,6 +26,32 @@ func put(sent, done int, owner string, status int, token int64) Op {
 func post(sent, done int, token int64, status int) Op { return call(Renew, sent, done, status, token) }
 func del(sent, done int, token int64, status int) Op  { return call(Release, sent, done, status, token) }
 func get(sent, done int) Op                           { return call(Inspect, sent, done, 200, 0) }
+
+func revoke(sent, done int, token int64, status int) Op {
+	return call(Revoke, sent, done, status, token)
+}
+
+func (o Op) keyed() Op              { o.Keyed = true; return o }
+func (o Op) revoked() Op            { o.Revoked = true; return o }
+func (o Op) keeping(keep int) Op    { o.Keep = ms(keep); return o }
+func (o Op) lasting(ttl int) Op     { o.Lasts = ms(ttl); return o }
+func (o Op) slot(slot int) Op       { o.Slot = &slot; return o }
+func (o Op) of(limit int) Op        { o.Shared, o.MaxHolders = true, limit; return o }
+func (o Op) also(name string) Op    { o.Also = append(o.Also, name); return o }
+func (o Op) through(name string) Op { o.Name = name; return o }
+
+func (o Op) lengthening(ttl int) Op {
+	if o.TTL = ms(ttl); o.leased() {
+		o.Lasts = o.TTL
+	}
+	return o
+}
+
+// showing adds a holder with more to it than an owner and a token.
+func (o Op) showing(h Holder) Op {
+	o.Held, o.Holders = o.Kind == Inspect, append(o.Holders, h)
+	return o
+}
 
 func (o Op) shared() Op   { o.Shared = true; return o }
 func (o Op) replayed() Op { o.Replayed = true; return o }
@@ -77,6 +107,9 @@ func fault(began, healed int, effect Effect) Op {
 
 // closed ends a history with the inspection that Check wants.
 func closed(ops ...Op) []Op { return append(ops, get(100_000, 100_001)) }
+
+// bothClosed does the same for a history of the names m and n.
+func bothClosed(ops ...Op) []Op { return append(closed(ops...), get(100_000, 100_001).through("m")) }
 
 func broken(history []Op, options Options) []Rule {
 	var rules []Rule

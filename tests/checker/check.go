@@ -20,7 +20,14 @@ const (
 	RuleDeadline     Rule = "deadline"
 	RuleTokens       Rule = "tokens"
 	RuleOneGrant     Rule = "one-grant"
+	RuleLimit        Rule = "limit"
+	RuleSlots        Rule = "slots"
+	RuleTogether     Rule = "together"
+	RuleRevoked      Rule = "revoked"
+	RuleTTL          Rule = "ttl"
+	RuleReleaseKey   Rule = "release-key"
 	RuleOrder        Rule = "order"
+	RuleKeptPlace    Rule = "kept-place"
 	RuleList         Rule = "list"
 	RuleOnTime       Rule = "on-time"
 	RuleFreed        Rule = "freed"
@@ -34,7 +41,7 @@ const defaultTimeout = 30 * time.Second
 
 // Options says how much a history must contain.
 type Options struct {
-	MinAnswers  int           // 200, 204, 409 and 410
+	MinAnswers  int           // 200, 202, 204, 409 and 410
 	MinGrants   int           // 200s to a PUT, replays aside
 	MinFaults   int           // lines of kind Fault
 	MinExpiries int           // silent holders that the rule on-time judged
@@ -58,6 +65,8 @@ type Evidence struct {
 	ExcusedRefusals  int // 409s put down to a possible waiter or unseen holder
 	OrderedPairs     int // a waiter and a rival proven to be behind it, both granted
 	RequiredEntries  int // pairs of a list and a holder whose lock it had to show
+	FullSemaphores   int // grants proven to have taken a semaphore's last place
+	KeptTurns        int // pairs of a kept place and a rival that came while it was kept, both granted
 
 	SilentHolders int      // holders of format 2 that nobody released by their deadline
 	Expiries      []Expiry // those of them that the rule on-time could judge
@@ -91,7 +100,15 @@ func Check(history []Op, options Options) Report {
 	}
 	x := newIndex(history)
 	r.Names, r.Faults = len(x.calls), len(x.faults)
+	unexplained := map[*Op]int{}
 	for _, verdict := range checkNames(x, cmp.Or(options.Timeout, defaultTimeout)) {
+		for _, op := range verdict.unexplained {
+			if unexplained[op]++; unexplained[op] == len(op.Also)+1 {
+				r.Violations = append(r.Violations, Violation{RuleLinearizable, op.Name, fmt.Sprint("nothing was in the way on any name: ", op)})
+			}
+		}
+		r.FullSemaphores += verdict.FullSemaphores
+		r.KeptTurns += verdict.KeptTurns
 		r.Violations = append(r.Violations, verdict.Violations...)
 		r.UnansweredGrants += verdict.UnansweredGrants
 		r.ExcusedRefusals += verdict.ExcusedRefusals
@@ -107,10 +124,16 @@ func Check(history []Op, options Options) Report {
 	return r
 }
 
+// nameVerdict is the verdict on one name.
+type nameVerdict struct {
+	Report
+	unexplained []*Op // refusals of several names for which this one gave no cause
+}
+
 // checkNames judges the names on every processor, and returns their verdicts in name order.
-func checkNames(x *index, timeout time.Duration) []Report {
+func checkNames(x *index, timeout time.Duration) []nameVerdict {
 	names := slices.Sorted(maps.Keys(x.calls))
-	verdicts := make([]Report, len(names))
+	verdicts := make([]nameVerdict, len(names))
 	var (
 		taken    atomic.Int64
 		timedOut atomic.Bool
@@ -124,7 +147,13 @@ func checkNames(x *index, timeout time.Duration) []Report {
 				l.checkTokens()
 				l.checkLeases()
 				l.checkUntold()
+				l.checkSemaphore()
+				l.checkTogether()
+				l.checkRevocations()
+				l.checkTTLs()
+				l.checkKeyedReleases()
 				l.checkOrder()
+				l.checkKeptPlaces()
 				l.checkListed(x.lists)
 				l.checkOnTime(x)
 				l.checkFreed(x.faults)
@@ -134,7 +163,7 @@ func checkNames(x *index, timeout time.Duration) []Report {
 				if slices.ContainsFunc(l.violations, func(v Violation) bool { return v.Rule == RuleTimeout }) {
 					timedOut.Store(true)
 				}
-				verdicts[i] = Report{l.violations, l.evidence}
+				verdicts[i] = nameVerdict{Report{l.violations, l.evidence}, l.unexplainedRefusals()}
 			}
 		})
 	}

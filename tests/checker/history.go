@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 )
@@ -17,16 +18,21 @@ import (
 // Kind says what a line of a history records.
 type Kind string
 
-// The five calls, and two kinds of line that the driver adds.
+// The six calls, and two kinds of line that the driver adds.
 const (
 	Acquire Kind = "acquire"
-	Renew   Kind = "renew"
+	Renew   Kind = "renew" // one that lengthens the lease has a TTL
 	Release Kind = "release"
+	Revoke  Kind = "revoke"
 	Inspect Kind = "inspect" // a blocking one has After and Wait
 	List    Kind = "list"    // Name is the prefix
 
 	Fault    Kind = "fault"    // Name describes it; Done is when all had recovered
 	Leftover Kind = "leftover" // Name is a znode that outlived the run
+
+	// A sighting is never recorded. It stands for an answer about another name
+	// that showed a holder of this one too.
+	sighting Kind = "sighting"
 )
 
 // Effect is what the rules need to know about a fault.
@@ -58,7 +64,16 @@ type Op struct {
 	TTL    time.Duration `json:"ttl,omitempty"`
 	Wait   time.Duration `json:"wait,omitempty"`
 
+	MaxHolders int           `json:"max_holders,omitempty"`
+	Also       []string      `json:"also,omitempty"`
+	Keep       time.Duration `json:"keep,omitempty"` // keep_place_seconds
+	// Keyed is set on a release with a key. Those of one token share a key and a name.
+	Keyed bool `json:"keyed,omitempty"`
+
 	Token    int64         `json:"token,omitempty"` // sent, or granted
+	Lasts    time.Duration `json:"lasts,omitempty"` // the TTL in the answer
+	Slot     *int          `json:"slot,omitempty"`
+	Revoked  bool          `json:"revoked,omitempty"` // a 410 gave that as its cause
 	Waited   time.Duration `json:"waited,omitempty"`
 	Replayed bool          `json:"replayed,omitempty"`
 	Held     bool          `json:"held,omitempty"` // an inspection's state
@@ -72,6 +87,7 @@ type Op struct {
 	Page    *Page  `json:"page,omitempty"` // set on every list
 
 	listed bool // this inspection stands for an entry of a list
+	whole  *Op  // the call on several names of which this is one name's part
 }
 
 // Page is what a list asked for, and what it got.
@@ -92,8 +108,26 @@ type Entry struct {
 
 // Holder is a grant as an inspection or a 409 shows it.
 type Holder struct {
-	Token int64  `json:"token"`
-	Owner string `json:"owner"`
+	Token   int64    `json:"token"`
+	Owner   string   `json:"owner"`
+	Name    string   `json:"name,omitempty"`  // in the 409 of a request for several names
+	Names   []string `json:"names,omitempty"` // of a grant of several
+	Slot    *int     `json:"slot,omitempty"`
+	Revoked bool     `json:"revoked,omitempty"`
+}
+
+func (h Holder) String() string {
+	s := fmt.Sprint(h.Owner, " token ", h.Token)
+	if h.Name != "" {
+		s += " of " + h.Name
+	}
+	if h.Slot != nil {
+		s += fmt.Sprint(" slot ", *h.Slot)
+	}
+	if h.Revoked {
+		s += " revoked"
+	}
+	return "{" + s + "}"
 }
 
 // Waiter is a place in a queue. One who is queued again gets another Since.
@@ -113,9 +147,31 @@ func (o *Op) Definite() bool {
 // NewGrant reports whether the answer is a grant, and not the replay of one.
 func (o *Op) NewGrant() bool { return o.granted() && !o.Replayed }
 
-func (o *Op) succeeded() bool { return o.Status == http.StatusOK || o.Status == http.StatusNoContent }
+// Names returns, in order, every name that an acquisition asks for.
+func (o *Op) Names() []string {
+	return slices.Sorted(slices.Values(append([]string{o.Name}, o.Also...)))
+}
+
+func (o *Op) succeeded() bool {
+	return o.Status == http.StatusOK || o.Status == http.StatusAccepted || o.Status == http.StatusNoContent
+}
+
 func (o *Op) granted() bool   { return o.Kind == Acquire && o.succeeded() }
 func (o *Op) inspected() bool { return o.Kind == Inspect && o.succeeded() }
+
+// leased reports whether the answer is a lease: a grant, a replay or a renewal.
+func (o *Op) leased() bool { return o.succeeded() && (o.Kind == Acquire || o.Kind == Renew) }
+
+// looked reports whether the answer is a plain GET's, which is read afresh in every detail.
+func (o *Op) looked() bool { return o.inspected() && !o.listed && o.After == "" }
+
+// metRevocation reports whether the answer is the one 410 that leaves a lease running.
+func (o *Op) metRevocation() bool {
+	return o.Status == http.StatusGone && o.Revoked && (o.Kind == Acquire || o.Kind == Renew)
+}
+
+// foundGone reports whether the answer says that its token does not hold the lock.
+func (o *Op) foundGone() bool { return o.Status == http.StatusGone && !o.metRevocation() }
 
 func (o *Op) shows(token int64) bool {
 	for _, h := range o.Holders {
@@ -132,7 +188,14 @@ func (o *Op) String() string {
 	if o.Kind == Acquire {
 		fmt.Fprintf(&s, " by %s shared=%t ttl=%v wait=%v replayed=%t", o.Owner, o.Shared, o.TTL, o.Wait, o.Replayed)
 	}
+	if o.MaxHolders != 0 || o.Keep != 0 || len(o.Also) > 0 {
+		fmt.Fprintf(&s, " max_holders=%d keep=%v also=%v", o.MaxHolders, o.Keep, o.Also)
+	}
 	switch {
+	case o.Kind == Renew && o.TTL != 0:
+		fmt.Fprintf(&s, " to ttl=%v", o.TTL)
+	case o.Keyed:
+		s.WriteString(" with a key")
 	case o.listed:
 		s.WriteString(" in a list")
 	case o.Page != nil:
@@ -140,11 +203,20 @@ func (o *Op) String() string {
 	case o.After != "":
 		fmt.Fprintf(&s, " of version %s after %s wait=%v", o.Version, o.After, o.Wait)
 	}
+	if o.whole != nil {
+		fmt.Fprintf(&s, " through %s", o.whole.Name)
+	}
 	if o.Token != 0 {
 		fmt.Fprintf(&s, " token %d", o.Token)
 	}
 	fmt.Fprintf(&s, ": %d", o.Status)
-	if o.inspected() || o.Status == http.StatusConflict {
+	if o.Slot != nil {
+		fmt.Fprintf(&s, " slot %d", *o.Slot)
+	}
+	if o.Revoked {
+		s.WriteString(" revoked")
+	}
+	if o.inspected() || o.Kind == sighting || o.Status == http.StatusConflict {
 		fmt.Fprintf(&s, " holders %v waiters %v", o.Holders, o.Waiters)
 	}
 	return s.String()

@@ -7,7 +7,7 @@ import (
 
 // index is a history, sorted out for the rules.
 type index struct {
-	calls  map[string][]*Op // by name, with an inspection for each entry of a list
+	calls  map[string][]*Op // by name, with an inspection for each entry of a list and a part of each call on several names
 	lists  []*Op            // those that were answered, earliest sent first
 	faults []*Op
 	reads  map[int][]*Op // each replica's answered inspections of one lock, by Done
@@ -29,6 +29,7 @@ func newIndex(history []Op) *index {
 			}
 		}
 	}
+	x.spreadOverNames()
 	slices.SortFunc(x.lists, func(a, b *Op) int { return cmp.Compare(a.Sent, b.Sent) })
 	for _, reads := range x.reads {
 		slices.SortFunc(reads, func(a, b *Op) int { return cmp.Compare(a.Done, b.Done) })

@@ -17,11 +17,12 @@ func (l *lock) checkAnswers() {
 		Acquire: {http.StatusOK, http.StatusConflict},
 		Renew:   {http.StatusOK, http.StatusGone},
 		Release: {http.StatusNoContent, http.StatusGone},
+		Revoke:  {http.StatusAccepted, http.StatusGone},
 		Inspect: {http.StatusOK},
 	}
 	for _, op := range l.ops {
 		switch {
-		case op.Unknown(), op.Status == http.StatusTooManyRequests:
+		case op.Unknown(), op.Status == http.StatusTooManyRequests, op.Kind == sighting, op.metRevocation():
 		case !slices.Contains(allowed[op.Kind], op.Status):
 			l.fail(RuleAnswers, "an unexpected status: %v", op)
 		case op.inspected() && op.Held != (len(op.Holders) > 0):
@@ -36,18 +37,14 @@ func (l *lock) checkAnswers() {
 	}
 }
 
-// protectedUntil is a holder's last deadline, or the sending of its first
-// release if that is sooner. In format 1, ZooKeeper can accept a renewal in the
-// instant in which it expires the lease, so one that is answered late does not count.
-func (l *lock) protectedUntil(g *grant) time.Duration {
+// deadline is a holder's last deadline. In format 1, ZooKeeper can accept a renewal in
+// the instant in which it expires the lease, so one that is answered late does not count.
+func (l *lock) deadline(g *grant) time.Duration {
 	var deadline time.Duration
-	for _, op := range l.ops {
-		if op.Token != g.token {
-			continue
-		}
+	for _, op := range g.calls {
 		counts := false
 		switch {
-		case op.Kind == Release || !op.succeeded():
+		case !op.leased():
 		case !g.format1:
 			counts = true
 		case op.Kind == Renew:
@@ -58,17 +55,49 @@ func (l *lock) protectedUntil(g *grant) time.Duration {
 			counts = true
 		}
 		if counts {
-			deadline = max(deadline, op.Sent+op.Waited+g.ttl)
+			deadline = max(deadline, op.Sent+op.Waited+max(g.ttl, op.Lasts))
 		}
 	}
-	return min(deadline, l.firstRelease(g))
+	return deadline
+}
+
+// longestTTL is the most that calls sent by the given time may have made of a lease's TTL.
+func (g *grant) longestTTL(by time.Duration) time.Duration {
+	ttl := g.ttl
+	for _, op := range g.calls {
+		if op.Sent <= by {
+			ttl = max(ttl, op.TTL)
+		}
+	}
+	return ttl
+}
+
+// checkTTLs wants each lease to show a TTL that was asked for, and never a lower one than before.
+func (l *lock) checkTTLs() {
+	for _, g := range l.grants {
+		for i, op := range g.calls {
+			if !op.leased() {
+				continue
+			}
+			least := max(g.ttl, op.TTL)
+			for _, earlier := range g.calls[:i] {
+				if earlier.Done < op.Sent {
+					least = max(least, earlier.Lasts)
+				}
+			}
+			// A TTL is rounded up to a millisecond, and as a float it may be a hair above one.
+			if most := g.longestTTL(op.Done) + time.Millisecond; op.Lasts < least || op.Lasts > most {
+				l.fail(RuleTTL, "the TTL must be from %v to %v, and is %v: %v", least, most, op.Lasts, op)
+			}
+		}
+	}
 }
 
 // checkLeases looks for a sign that a holder was gone too soon, and for a
 // second live grant to one key.
 func (l *lock) checkLeases() {
 	for i, g := range l.grants {
-		until := l.protectedUntil(g)
+		until := g.protectedUntil()
 		for _, later := range l.grants[i+1:] {
 			switch seen := later.first.Done; {
 			case seen < g.earliest: // checkTokens reports this
@@ -92,7 +121,7 @@ func (l *lock) checkLeases() {
 
 // denies reports whether the answer says that a holder has gone.
 func (o *Op) denies(g *grant) bool {
-	return o.Sent > g.first.Done && (o.Status == http.StatusGone && o.Token == g.token || o.inspected() && !o.shows(g.token))
+	return o.Sent > g.first.Done && (o.foundGone() && o.Token == g.token || o.inspected() && !o.shows(g.token))
 }
 
 // checkTokens compares each grant with the last-sent of those with lower tokens.
@@ -116,7 +145,7 @@ func (l *lock) checkUntold() {
 		}
 		l.evidence.UnansweredGrants++
 		if !slices.ContainsFunc(l.attempts[g.owner], func(op *Op) bool {
-			return op.Unknown() || op.Token == g.token || op.Done >= g.last.Sent
+			return op.Unknown() || op.metRevocation() || op.Token == g.token || op.Done >= g.last.Sent
 		}) {
 			l.fail(RuleLinearizable, "%s was never granted token %d, yet holds it: %v", g.owner, g.token, g.last)
 		}
@@ -127,7 +156,7 @@ func (l *lock) checkUntold() {
 func (l *lock) checkFreed(faults []*Op) {
 	var closing *Op
 	for _, op := range l.ops {
-		if closing == nil || op.Sent >= closing.Sent {
+		if closing == nil || op.Sent >= closing.Sent && op.Kind != sighting {
 			closing = op
 		}
 	}
@@ -135,8 +164,8 @@ func (l *lock) checkFreed(faults []*Op) {
 		l.fail(RuleFreed, "its last call is not an inspection that finds nobody: %v", closing)
 	}
 	for _, g := range l.grants {
-		silent := g.first.Done
-		if g.last.Sent < silent+g.ttl+ExpiryGrace {
+		silent, ttl := g.first.Done, g.longestTTL(g.last.Done)
+		if g.last.Sent < silent+ttl+ExpiryGrace {
 			continue
 		}
 		for _, op := range slices.Concat(l.ops, faults) {
@@ -145,8 +174,8 @@ func (l *lock) checkFreed(faults []*Op) {
 				silent = max(silent, op.Done)
 			}
 		}
-		if g.last.Sent > silent+g.ttl+ExpiryGrace {
-			l.fail(RuleFreed, "token %d was silent from %v with a TTL of %v, and still held: %v", g.token, silent, g.ttl, g.last)
+		if g.last.Sent > silent+ttl+ExpiryGrace {
+			l.fail(RuleFreed, "token %d was silent from %v with a TTL of %v, and still held: %v", g.token, silent, ttl, g.last)
 		}
 	}
 }

@@ -48,7 +48,7 @@ func (o *Op) covers(name string) bool {
 // from before that list was sent until after it was answered.
 func (l *lock) checkListed(lists []*Op) {
 	for _, g := range l.grants {
-		until := max(l.protectedUntil(g), g.last.Sent)
+		until := g.heldUntil()
 		from := sort.Search(len(lists), func(i int) bool { return lists[i].Sent > g.first.Done })
 		for _, list := range lists[from:] {
 			if list.Sent >= until {

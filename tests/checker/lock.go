@@ -24,12 +24,29 @@ type lock struct {
 	evidence   Evidence
 }
 
+// request is what decides whether an acquisition fits beside others.
+type request struct {
+	shared bool
+	limit  int // max_holders, or 0
+}
+
+func (o *Op) request() request { return request{o.Shared, o.MaxHolders} }
+
+// fit reports whether all the requests may hold one lock at once.
+func fit(requests ...request) bool {
+	return len(requests) < 2 || !slices.ContainsFunc(requests, func(r request) bool {
+		return !r.shared || r.limit != 0 && r.limit < len(requests)
+	})
+}
+
 // grant is a token that some answer showed, whether or not its owner was told.
 type grant struct {
-	token  int64
-	owner  string
-	shared bool
-	ttl    time.Duration
+	request
+	token   int64
+	owner   string
+	slot    *int
+	several bool          // it has other names too
+	ttl     time.Duration // before any lengthening
 	// format1 is set if a replica of storage format 1 may have made it.
 	format1 bool
 
@@ -37,9 +54,32 @@ type grant struct {
 	earliest time.Duration // it was granted no sooner than this
 	first    *Op           // the first answered call that shows it holding
 	last     *Op           // the last sent call that does
+
+	calls    []*Op         // those that sent its token or were granted it, by Done
+	deadline time.Duration // the latest that an answer gave its holder
+	released time.Duration // when its first release was sent, or never
 }
 
+// conflicts reports whether the modes alone keep two grants apart.
 func (g *grant) conflicts(other *grant) bool { return !g.shared || !other.shared }
+
+// protectedUntil is a holder's last deadline, or the sending of its first
+// release if that is sooner.
+func (g *grant) protectedUntil() time.Duration { return min(g.deadline, g.released) }
+
+// heldUntil is the latest time at which it surely had not ended.
+func (g *grant) heldUntil() time.Duration { return max(g.protectedUntil(), g.last.Sent) }
+
+// firstSent returns when the first call on its token that matches was sent, or never.
+func (g *grant) firstSent(matches func(*Op) bool) time.Duration {
+	sent := never
+	for _, op := range g.calls {
+		if matches(op) {
+			sent = min(sent, op.Sent)
+		}
+	}
+	return sent
+}
 
 func newLock(name string, ops []*Op) *lock {
 	l := &lock{name: name, ops: ops, attempts: map[string][]*Op{}, byToken: map[int64]*grant{}}
@@ -50,14 +90,16 @@ func newLock(name string, ops []*Op) *lock {
 		}
 	}
 	slices.SortStableFunc(ops, func(a, b *Op) int { return cmp.Compare(a.Done, b.Done) })
+	calls := map[int64][]*Op{}
 	for _, op := range ops {
 		for _, h := range op.Holders {
 			l.sight(op, h)
 		}
 		if op.granted() {
-			l.sight(op, Holder{Token: op.Token, Owner: op.Owner})
-		} else if g := l.byToken[op.Token]; g != nil && op.succeeded() && op.Sent > g.last.Sent {
-			g.last = op
+			l.sight(op, Holder{Token: op.Token, Owner: op.Owner, Slot: op.Slot})
+		}
+		if op.Token != 0 && op.Status != http.StatusTooManyRequests {
+			calls[op.Token] = append(calls[op.Token], op)
 		}
 	}
 	l.grants = slices.SortedFunc(maps.Values(l.byToken), func(a, b *grant) int { return cmp.Compare(a.token, b.token) })
@@ -67,6 +109,16 @@ func newLock(name string, ops []*Op) *lock {
 		} else {
 			g.format1 = slices.ContainsFunc(l.attempts[g.owner], func(op *Op) bool { return op.Format1 && op.Sent <= g.first.Done })
 		}
+		g.calls = calls[g.token]
+		keyed := g.firstSent(isKeyed)
+		for _, op := range g.calls {
+			// The repeat of a keyed release succeeds after the holder has gone.
+			if op.succeeded() && op.Sent > g.last.Sent && (!op.Keyed || op.Sent == keyed) {
+				g.last = op
+			}
+		}
+		g.deadline = l.deadline(g)
+		g.released = g.firstSent(func(op *Op) bool { return op.Kind == Release })
 	}
 	return l
 }
@@ -81,7 +133,10 @@ func (l *lock) sight(op *Op, h Holder) {
 			return
 		}
 		asked := attempts[0]
-		g = &grant{token: h.Token, owner: h.Owner, shared: asked.Shared, ttl: asked.TTL, earliest: asked.Sent, first: op, last: op}
+		g = &grant{
+			request: asked.request(), token: h.Token, owner: h.Owner, slot: h.Slot, several: len(asked.Also) > 0,
+			ttl: asked.TTL, earliest: asked.Sent, first: op, last: op,
+		}
 		l.byToken[h.Token] = g
 	}
 	if g.owner != h.Owner {

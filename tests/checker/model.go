@@ -19,6 +19,10 @@ import (
 //   - An acquisition whose token some answer showed becomes a definite grant,
 //     between its sending and that answer.
 //   - Any other acquisition can only have caused a 409: see mayBeQueued.
+//   - A revocation changes nothing in the model.
+//
+// Which of a semaphore's holders has expired is not determined, so its limit is
+// left to checkSemaphore.
 
 // state has every holder that may still be alive.
 type state struct {
@@ -37,6 +41,10 @@ func (s state) without(gone func(*grant) bool) state {
 	return s
 }
 
+func (s state) ended(token int64) state {
+	return s.without(func(g *grant) bool { return g.token == token })
+}
+
 // step is what one answer claims about one instant.
 type step struct {
 	op    *Op
@@ -52,13 +60,7 @@ var model = porcupine.Model{
 	},
 	DescribeOperation:         func(input, _ any) string { return input.(step).label },
 	DescribeOperationMetadata: func(op any) string { return op.(*Op).String() },
-	DescribeState: func(s any) string {
-		var tokens []int64
-		for _, g := range s.(state).holders {
-			tokens = append(tokens, g.token)
-		}
-		return fmt.Sprint("held by at most ", tokens)
-	},
+	DescribeState:             func(s any) string { return fmt.Sprint("held by at most ", tokens(s.(state).holders)) },
 }
 
 func (l *lock) steps() []porcupine.Operation {
@@ -71,6 +73,10 @@ func (l *lock) steps() []porcupine.Operation {
 			add(step{g.answer, "grant", grantStep(rank, g)}, g.earliest, g.answer.Done)
 		} else {
 			add(step{l.attempts[g.owner][0], "unanswered grant", grantStep(rank, g)}, g.earliest, g.first.Done)
+		}
+		// Any of the releases that share a key may be the one that worked.
+		if op := g.keyedRelease(); op != nil {
+			add(step{op, "keyed release", releaseStep(g.token)}, g.firstSent(isKeyed), op.Done)
 		}
 	}
 	for _, op := range l.ops {
@@ -92,18 +98,21 @@ func grantStep(rank int, g *grant) func(state) (bool, state) {
 	}
 }
 
+func releaseStep(token int64) func(state) (bool, state) {
+	return func(s state) (bool, state) { return s.holds(token), s.ended(token) }
+}
+
 // claims lists what an answer says, a new grant aside.
 func (l *lock) claims(op *Op) []step {
-	ended := func(s state) state { return s.without(func(g *grant) bool { return g.token == op.Token }) }
 	switch {
-	case op.Status == http.StatusGone:
-		return []step{{op, "not holder", func(s state) (bool, state) { return true, ended(s) }}}
+	case op.foundGone(), op.Keyed && op.succeeded() && l.byToken[op.Token] != nil:
+		return []step{{op, "not holder", func(s state) (bool, state) { return true, s.ended(op.Token) }}}
 	case op.Status == http.StatusConflict:
 		return l.refusalClaims(op)
-	case !op.succeeded(), op.Kind == Acquire && !op.Replayed:
+	case !op.succeeded(), op.Kind == sighting, op.Kind == Acquire && !op.Replayed:
 		return nil
 	case op.Kind == Release:
-		return []step{{op, "release", func(s state) (bool, state) { return s.holds(op.Token), ended(s) }}}
+		return []step{{op, "release", releaseStep(op.Token)}}
 	case op.Kind == Inspect:
 		// Among readers, the list need not reflect one who joined during the call.
 		readers := len(op.Holders) > 0 && l.isShared(op.Holders[0])
@@ -113,7 +122,7 @@ func (l *lock) claims(op *Op) []step {
 			})
 		}}}
 	}
-	return []step{{op, "renew", func(s state) (bool, state) { return s.holds(op.Token), s }}}
+	return []step{{op, string(op.Kind), func(s state) (bool, state) { return s.holds(op.Token), s }}}
 }
 
 func (s state) holdsAll(shown []Holder) bool {
@@ -123,44 +132,6 @@ func (s state) holdsAll(shown []Holder) bool {
 func (l *lock) isShared(h Holder) bool {
 	g := l.byToken[h.Token]
 	return g != nil && g.shared
-}
-
-// refusalClaims splits a 409 in two, since its holders may be read after the
-// instant at which it was refused.
-func (l *lock) refusalClaims(op *Op) []step {
-	var steps []step
-	if len(op.Holders) > 0 {
-		steps = append(steps, step{op, "409 shows", func(s state) (bool, state) { return s.holdsAll(op.Holders), s }})
-		if !op.Shared || !l.isShared(op.Holders[0]) {
-			return steps
-		}
-	}
-	if l.mayBeQueued(op) {
-		l.evidence.ExcusedRefusals++
-		return steps
-	}
-	return append(steps, step{op, "409", func(s state) (bool, state) {
-		return slices.ContainsFunc(s.holders, func(g *grant) bool { return !op.Shared || !g.shared }), s
-	}})
-}
-
-// mayBeQueued reports whether a conflicting request may have had a node during
-// the refused call, as a waiter or as a holder that nobody saw.
-func (l *lock) mayBeQueued(refused *Op) bool {
-	for _, attempts := range l.attempts {
-		for _, op := range attempts {
-			if op == refused || op.Sent > refused.Done || op.Shared && refused.Shared && op.Owner != refused.Owner {
-				continue
-			}
-			// A reader queues even with no wait. A replay is answered even if its
-			// place cannot be removed yet.
-			queues := op.Wait > 0 || op.Shared
-			if op.Unknown() || queues && (op.Replayed || op.Done >= refused.Sent) {
-				return true
-			}
-		}
-	}
-	return false
 }
 
 func (l *lock) checkLinearizable(timeout time.Duration) {

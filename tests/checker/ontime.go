@@ -47,11 +47,10 @@ type duty struct {
 // checkOnTime finds a silent holder that outlived a replica's duty to end it.
 func (l *lock) checkOnTime(x *index) {
 	for _, g := range l.grants {
-		released := l.firstRelease(g)
-		if g.format1 || released <= g.first.Done+g.ttl && g.last.Sent <= g.first.Done+g.ttl {
+		if g.format1 || g.released <= g.first.Done+g.ttl && g.last.Sent <= g.first.Done+g.ttl {
 			continue
 		}
-		if l.protectedUntil(g) < released {
+		if g.deadline < g.released {
 			l.evidence.SilentHolders++
 		}
 		gone := l.seenGone(g)
@@ -61,7 +60,7 @@ func (l *lock) checkOnTime(x *index) {
 		case g.last.Sent > d.limit:
 			l.fail(RuleOnTime, "token %d fell due at %v, a TTL after %v; that replica served from %v to %v, yet it was still held: %v",
 				g.token, d.due, d.learnt, d.start, d.limit, g.last)
-		case gone <= d.limit && gone < released:
+		case gone <= d.limit && gone < g.released:
 			l.evidence.Expiries = append(l.evidence.Expiries, Expiry{
 				Late: max(gone-d.start, 0), Outage: d.start > d.due,
 				Election: slices.ContainsFunc(x.faults, func(f *Op) bool {
@@ -70,16 +69,6 @@ func (l *lock) checkOnTime(x *index) {
 			})
 		}
 	}
-}
-
-func (l *lock) firstRelease(g *grant) time.Duration {
-	sent := never
-	for _, op := range l.ops {
-		if op.Kind == Release && op.Token == g.token && op.Status != http.StatusTooManyRequests {
-			sent = min(sent, op.Sent)
-		}
-	}
-	return sent
 }
 
 // seenGone returns when an answer first showed that the holder had gone.
@@ -95,19 +84,21 @@ func (l *lock) seenGone(g *grant) time.Duration {
 // earliestDuty returns the duty with the earliest limit, among those that lasted
 // until that limit or until the holder was gone.
 func (l *lock) earliestDuty(g *grant, gone time.Duration, x *index) (best duty, found bool) {
-	var renewals []*Op // any attempt with the holder's key may renew it
+	var renewals []*Op // any attempt with the holder's key may renew it, until it is revoked
+	revoked := l.seenRevoked(g)
 	for _, op := range l.ops {
-		if op.concerns(g) && !op.Format1 && op.Status != http.StatusTooManyRequests {
+		if op.concerns(g) && op.Sent <= revoked && !op.Format1 && op.Status != http.StatusTooManyRequests {
 			renewals = append(renewals, op)
 		}
 	}
 	for _, op := range l.ops {
-		d := duty{learnt: op, due: op.Done + g.ttl + g.ttl/1000}
+		ttl := g.longestTTL(op.Done)
+		d := duty{learnt: op, due: op.Done + ttl + ttl/1000}
 		if found && d.due+Allowance >= best.limit {
 			break
 		}
 		wrote := op.concerns(g) && op.succeeded() && op.Token == g.token
-		if op.Format1 || op.listed || !wrote && !op.shows(g.token) {
+		if op.Format1 || op.listed || op.Kind == sighting || !wrote && !op.shows(g.token) {
 			continue
 		}
 		if d.lapses = lapse(op, renewals, x.faults); d.lapses <= min(d.due, gone) {

@@ -1,7 +1,9 @@
 package checker
 
 import (
+	"net/http"
 	"slices"
+	"sort"
 	"time"
 )
 
@@ -16,7 +18,7 @@ type place struct {
 	behind      map[string]bool // owners shown further back
 }
 
-// checkOrder finds a grant that overtook a conflicting waiter. A waiter may
+// checkOrder finds a grant that overtook a waiter to its harm. A waiter may
 // give up, or lose its place and queue again, so the history must show both
 // that it was ahead and that it was still in that place afterwards.
 func (l *lock) checkOrder() {
@@ -32,8 +34,12 @@ func (l *lock) checkOrder() {
 			continue
 		}
 		waiter := attempts[0]
-		if len(attempts) == 1 && waiter.Definite() && p.last.Sent > waiter.Done {
-			l.fail(RuleOrder, "%v was answered, but still waits: %v", waiter, p.last)
+		if left := leftQueue(attempts); left != nil && p.last.Sent > left.Done {
+			l.fail(RuleOrder, "%v was answered, but still waits: %v", left, p.last)
+		}
+		// Attempts that overlap may each join in the same millisecond, and then look like one place.
+		if !inTurn(attempts[:sentBy(attempts, p.first.Done)]) {
+			continue
 		}
 		grantedFromHere := len(attempts) == 1 && stays[w.Owner] == 1 && waiter.granted() && waiter.Done-waiter.Sent < PlaceLife
 		for _, g := range l.grants {
@@ -41,7 +47,7 @@ func (l *lock) checkOrder() {
 			// Waiters of format 1 are shown first, even if they came after the others.
 			shownInOrder := len(rival) == 1 && (rival[0].Format1 || !slices.ContainsFunc(attempts, func(op *Op) bool { return op.Format1 }))
 			later := rival[0].Sent > p.first.Done || shownInOrder && p.behind[g.owner]
-			if !later || g.owner == w.Owner || g.shared && waiter.Shared {
+			if !later || !l.inTheWay(g, waiter) {
 				continue
 			}
 			if grantedFromHere && g.earliest < waiter.Done {
@@ -55,6 +61,51 @@ func (l *lock) checkOrder() {
 			}
 		}
 	}
+}
+
+// inTheWay reports whether a grant surely left no room for a waiter.
+func (l *lock) inTheWay(g *grant, waiter *Op) bool {
+	if g.owner == waiter.Owner {
+		return false
+	}
+	requests := []request{g.request, waiter.request()}
+	if !fit(requests...) {
+		return true
+	}
+	for _, h := range l.heldBeside(g) {
+		if h.first.Done < l.attempts[g.owner][0].Sent && h.owner != waiter.Owner {
+			requests = append(requests, h.request)
+		}
+	}
+	return !fit(requests...)
+}
+
+// sentBy counts the attempts that had been sent by the given time.
+func sentBy(attempts []*Op, by time.Duration) int {
+	return sort.Search(len(attempts), func(i int) bool { return attempts[i].Sent > by })
+}
+
+// inTurn reports whether each attempt was refused before the next was sent.
+func inTurn(attempts []*Op) bool {
+	for i := 1; i < len(attempts); i++ {
+		if before := attempts[i-1]; before.Status != http.StatusConflict || before.Done > attempts[i].Sent {
+			return false
+		}
+	}
+	return true
+}
+
+// leftQueue returns the answer after which an owner surely has no place, or nil.
+func leftQueue(attempts []*Op) *Op {
+	last := attempts[len(attempts)-1]
+	// A place that lapses leaves its queues one by one, and a repeat cannot take over a part.
+	if len(attempts) > 1 && len(last.Also) > 0 {
+		return nil
+	}
+	if inTurn(attempts) && (last.NewGrant() || last.Status == http.StatusConflict && last.Keep == 0) {
+		return last
+	}
+	return nil
 }
 
 func (l *lock) places() map[Waiter]*place {

@@ -3,8 +3,11 @@ package faults
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"time"
+
+	"example.com/zklock/tests/checker"
 )
 
 // A name is given up after so many calls or so long. That keeps Porcupine's
@@ -27,10 +30,23 @@ type temper struct {
 	wait, shared int // chances for an acquisition
 	maxWait      time.Duration
 	ttl          func(*rand.Rand) time.Duration
-	renew        int   // chance that a holder who is awake renews, and then again
-	sleeper      int   // chance that a holder freezes, vanishes or holds for long
-	silent       bool  // every holder falls silent, and watches its own lease end
-	format1      []int // see evenly
+	renew        int           // chance that a holder who is awake renews, and then again
+	sleeper      int           // chance that a holder freezes, vanishes or holds for long
+	silent       bool          // every holder falls silent, and watches its own lease end
+	format1      []int         // see evenly
+	dwell        time.Duration // the longest that a holder who is awake does nothing
+
+	featureChances
+}
+
+// featureChances are the chances to use what a replica of format 1 does not know.
+type featureChances struct {
+	limit    int // that a shared acquisition has max_holders
+	also     int // that an acquisition is of several names; the crowd then has four
+	keep     int // that it keeps its place
+	lengthen int // that a renewal does so
+	revoke   int // that a holder is revoked, by itself or by one who inspects it
+	keyed    int // that a release has a key
 }
 
 // In a mixed fleet, each name draws from one of these its chance that a call goes to
@@ -40,26 +56,50 @@ var (
 	mostlyNew = []int{0, 0, 0, 0, 0, 0, 0, 0, 0, 5, 5, 50}
 )
 
-// tempers spreads the callers that never pause over the last two kinds of crowd.
-func tempers(callers int) []temper {
+// tempers spreads the callers that never pause over the brisk and busy crowds.
+// A mixed fleet is asked only for what all its replicas know.
+func tempers(callers int, mixed bool) []temper {
 	const ms = time.Millisecond
 	brisk := max(callers/40, 2)
-	return []temper{
+	all := []temper{
 		// Leases run out here, and race with faults.
 		{label: "sleepy", crowds: 4, clients: 4, think: 200 * ms, look: 25, watch: 10, list: 5, stale: 10,
-			wait: 50, shared: 30, maxWait: 3 * time.Second, ttl: shortTTL, renew: 25, sleeper: 35, format1: evenly},
+			wait: 50, shared: 30, maxWait: 3 * time.Second, ttl: shortTTL, renew: 25, sleeper: 35, format1: evenly,
+			featureChances: featureChances{limit: 50, keep: 15, lengthen: 25, revoke: 15, keyed: 40}},
 		// Nobody contends here, so often only one replica knows of a lease.
-		{label: "silent", crowds: 24, clients: 1, shared: 20, ttl: silentTTL, renew: 30, silent: true, format1: mostlyNew},
+		{label: "silent", crowds: 24, clients: 1, shared: 20, ttl: silentTTL, renew: 30, silent: true, format1: mostlyNew,
+			featureChances: featureChances{limit: 50, also: 15, lengthen: 50, revoke: 15}},
 		// Queues form here, and are looked at often enough to prove their order.
 		{label: "queue", crowds: 1, clients: 8, think: 5 * ms, look: 40, watch: 8, list: 2, stale: 5,
 			wait: 85, shared: 40, maxWait: 500 * ms, ttl: shortTTL, renew: 20, format1: evenly},
 		// Every kind of call races with every other here.
 		{label: "brisk", crowds: brisk, clients: 5, look: 35, watch: 5, list: 1, stale: 20,
-			wait: 20, shared: 25, maxWait: 100 * ms, ttl: commonTTL, renew: 25, format1: evenly},
+			wait: 20, shared: 25, maxWait: 100 * ms, ttl: commonTTL, renew: 25, format1: evenly,
+			featureChances: featureChances{limit: 20, lengthen: 15, revoke: 5, keyed: 15}},
 		// Most tries succeed here, so these crowds fill the batches.
 		{label: "busy", crowds: max(callers-5*brisk, 0), clients: 1, look: 25, stale: 10,
 			wait: 10, shared: 10, maxWait: 100 * ms, ttl: commonTTL, renew: 45, format1: mostlyNew},
 	}
+	if mixed {
+		for i := range all {
+			all[i].featureChances = featureChances{}
+		}
+		return all
+	}
+	return append(all,
+		// Differing limits, plain readers and a few writers meet on one name here.
+		temper{label: "semaphore", crowds: 1, clients: 7, think: 5 * ms, look: 20, watch: 3, list: 1, stale: 3,
+			wait: 70, shared: 95, maxWait: 300 * ms, ttl: shortTTL, renew: 25, sleeper: 2, dwell: 60 * ms, format1: evenly,
+			featureChances: featureChances{limit: 80, keep: 15, lengthen: 20, revoke: 5, keyed: 30}},
+		// Grants of one, two and three names overlap here, and ask in every order.
+		temper{label: "several", crowds: 2, clients: 4, think: 10 * ms, look: 30, watch: 3, list: 1, stale: 5,
+			wait: 70, shared: 30, maxWait: 300 * ms, ttl: shortTTL, renew: 35, sleeper: 2, dwell: 20 * ms, format1: evenly,
+			featureChances: featureChances{limit: 50, also: 75, keep: 20, lengthen: 20, revoke: 8, keyed: 30}},
+		// Waits are shorter than the queue here, so most grants take several attempts.
+		temper{label: "kept", crowds: 1, clients: 6, think: 10 * ms, look: 30, watch: 3, stale: 3,
+			wait: 80, shared: 20, maxWait: 60 * ms, ttl: shortTTL, renew: 15, dwell: 50 * ms, format1: evenly,
+			featureChances: featureChances{keep: 75, revoke: 3, keyed: 30}},
+	)
 }
 
 // shortTTL is as often a round number as not, so that leases both share sessions and do not.
@@ -97,10 +137,10 @@ type crowd struct {
 	serial int
 	calls  int
 	since  time.Time
-	tokens []int64 // granted on this name, after the last of the name before
+	spent  []checker.Op // the latest leases that their holders have finished with
 }
 
-// current returns the name, and its chance that a call goes to a replica of format 1.
+// current returns the name, or the stem of the names, and its chance that a call goes to a replica of format 1.
 func (c *crowd) current(random *rand.Rand) (name string, format1 int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -110,7 +150,6 @@ func (c *crowd) current(random *rand.Rand) (name string, format1 int) {
 	if c.calls++; c.calls > callsPerName || time.Since(c.since) > nameLife {
 		c.serial++
 		c.name, c.calls, c.since = fmt.Sprintf("%s/%d", c.prefix, c.serial), 0, time.Now()
-		c.tokens = c.tokens[max(len(c.tokens)-1, 0):]
 	}
 	return c.name, c.format1[c.serial%len(c.format1)]
 }
@@ -124,18 +163,31 @@ func (c *crowd) moveOn(name string) {
 	}
 }
 
-func (c *crowd) remember(token int64) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.tokens = append(c.tokens, token)
+// names returns, in a random order, the names that the crowd makes of a stem.
+func (c *crowd) names(stem string, random *rand.Rand) []string {
+	if c.also == 0 {
+		return []string{stem}
+	}
+	names := []string{stem + "a", stem + "b", stem + "c", stem + "d"}
+	random.Shuffle(len(names), func(i, j int) { names[i], names[j] = names[j], names[i] })
+	return names
 }
 
-// oldToken is one of the latest that a holder has finished with.
-func (c *crowd) oldToken(random *rand.Rand) int64 {
+func (c *crowd) remember(lease checker.Op) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if len(c.tokens) == 0 {
-		return 1
+	if c.spent = append(c.spent, lease); len(c.spent) > 3 {
+		c.spent = slices.Delete(c.spent, 0, 1)
 	}
-	return c.tokens[len(c.tokens)-1-random.IntN(min(len(c.tokens), 3))]
+}
+
+// oldLease is one of the latest that a holder has finished with. Its token must go to
+// its own name, since on another it may be the token of a grant that nobody has seen.
+func (c *crowd) oldLease(name string, random *rand.Rand) checker.Op {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(c.spent) == 0 {
+		return checker.Op{Name: name, Token: 1}
+	}
+	return c.spent[random.IntN(len(c.spent))]
 }

@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -78,7 +79,8 @@ func (g *gateway) call(op checker.Op, timeout time.Duration) checker.Op {
 		if failed, ok := errors.AsType[*net.OpError](err); ok && failed.Op == "dial" {
 			return op // nothing was sent
 		}
-	case g.lossy.Load() && rand.IntN(2) == 0:
+	case g.lossy.Load() && status != http.StatusServiceUnavailable && rand.IntN(2) == 0:
+		// A 503 is kept, because it tells the checker that a place may have been given up.
 	default:
 		op.Status = status
 		g.log.fail(decode(&op, body))
@@ -103,7 +105,7 @@ const keylessPrefix = "keyless-"
 func requestFor(op checker.Op) harness.Request {
 	switch op.Kind {
 	case checker.Acquire:
-		claim := harness.Claim{TTL: op.TTL, Wait: op.Wait, Owner: op.Owner}
+		claim := harness.Claim{TTL: op.TTL, Wait: op.Wait, Owner: op.Owner, MaxHolders: op.MaxHolders, Also: op.Also, KeepPlace: op.Keep}
 		if !strings.HasPrefix(op.Owner, keylessPrefix) {
 			claim.Key = op.Owner
 		}
@@ -112,8 +114,16 @@ func requestFor(op checker.Op) harness.Request {
 		}
 		return harness.Acquire(op.Name, claim)
 	case checker.Renew:
+		if op.TTL != 0 {
+			return harness.Lengthen(op.Name, op.Token, op.TTL)
+		}
 		return harness.Renew(op.Name, op.Token)
+	case checker.Revoke:
+		return harness.Revoke(op.Name, op.Token)
 	case checker.Release:
+		if op.Keyed {
+			return harness.Release(op.Name, op.Token).With("Idempotency-Key", fmt.Sprint("release-", op.Token))
+		}
 		return harness.Release(op.Name, op.Token)
 	case checker.List:
 		return harness.List(op.Name, op.Page.Limit, op.Page.Cursor)
@@ -127,7 +137,9 @@ func requestFor(op checker.Op) harness.Request {
 
 // decode copies an answer into op.
 func decode(op *checker.Op, body []byte) error {
-	if op.Status != http.StatusOK && op.Status != http.StatusConflict {
+	// Most 410s say nothing more, and are too many to be worth decoding.
+	mayBeRevoked := op.Status == http.StatusGone && bytes.Contains(body, []byte(`"revoked"`))
+	if op.Status != http.StatusOK && op.Status != http.StatusAccepted && op.Status != http.StatusConflict && !mayBeRevoked {
 		return nil
 	}
 	var answer struct {
@@ -137,6 +149,10 @@ func decode(op *checker.Op, body []byte) error {
 		TTL      float64          `json:"ttl_seconds"`
 		Waited   float64          `json:"waited_seconds"`
 		Replayed bool             `json:"replayed"`
+		Revoked  bool             `json:"revoked"`
+		Limit    int              `json:"max_holders"`
+		Slot     *int             `json:"slot"`
+		Names    []string         `json:"names"`
 		State    string           `json:"state"`
 		Holders  []checker.Holder `json:"holders"`
 		Waiters  []checker.Waiter `json:"waiters"`
@@ -156,13 +172,17 @@ func decode(op *checker.Op, body []byte) error {
 	op.Waited, op.Replayed, op.Version = seconds(answer.Waited), answer.Replayed, answer.Version
 	asked := true
 	switch {
-	case op.Status != http.StatusOK:
+	case op.Status == http.StatusGone:
+		op.Revoked = answer.Revoked
+	case op.Status == http.StatusConflict:
+	case op.Kind == checker.Revoke:
+		asked = answer.Token == op.Token && answer.Revoked
 	case op.Kind == checker.Acquire:
-		op.Token = answer.Token
-		// A TTL is rounded up to a millisecond, and as a float it may be a hair above one.
-		extra := seconds(answer.TTL) - op.TTL
-		asked = answer.Owner == op.Owner && (answer.Mode == "shared") == op.Shared && extra >= 0 && extra <= time.Millisecond
+		op.Token, op.Lasts, op.Slot = answer.Token, seconds(answer.TTL), answer.Slot
+		named := len(op.Also)+len(answer.Names) == 0 || slices.Equal(answer.Names, op.Names())
+		asked = answer.Owner == op.Owner && (answer.Mode == "shared") == op.Shared && answer.Limit == op.MaxHolders && named
 	case op.Kind == checker.Renew:
+		op.Lasts, op.Slot = seconds(answer.TTL), answer.Slot
 		asked = answer.Token == op.Token
 	case op.Kind == checker.List:
 		op.Page = &checker.Page{Limit: op.Page.Limit, Cursor: op.Page.Cursor, Next: answer.Next}

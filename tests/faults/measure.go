@@ -2,7 +2,6 @@ package faults
 
 import (
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -20,7 +19,7 @@ type measures struct {
 
 	seconds, secondsWithGrant int
 
-	writeCalls            int // grants, replays, renewals and releases that succeeded
+	writeCalls            int // grants, replays, renewals, revocations and releases that succeeded
 	grants, format1Grants int
 	// A token is the zxid of its grant: an epoch, and the number of writes in it.
 	zkWrites, grantingWrites int64
@@ -41,7 +40,7 @@ func measure(history []checker.Op, elapsed time.Duration) measures {
 		m.definite += oneIf(op.Definite())
 		m.format1Calls += oneIf(op.Format1)
 		m.format1Definite += oneIf(op.Format1 && op.Definite())
-		m.writeCalls += oneIf(op.Kind != checker.Inspect && op.Kind != checker.List && (op.Status == http.StatusOK || op.Status == http.StatusNoContent))
+		m.writeCalls += oneIf(op.Kind != checker.Inspect && op.Kind != checker.List && op.Status/100 == 2)
 		if op.NewGrant() {
 			m.grants++
 			m.format1Grants += oneIf(op.Format1)
@@ -74,6 +73,8 @@ func outcomeOf(op *checker.Op) string {
 	switch {
 	case op.Status == 0:
 		return kind + " unanswered"
+	case op.Revoked:
+		return kind + " 410 revoked"
 	case op.Replayed:
 		return kind + " 200 replayed"
 	case kind == "watch" && op.Version == op.After:

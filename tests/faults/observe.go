@@ -54,14 +54,18 @@ func (c *client) fallSilent(ctx context.Context, lease checker.Op) {
 	c.log.mishap("silent-holder")
 	latest := lease
 	if c.chance(c.crowd.renew) && sleep(ctx, lease.TTL/4) {
-		latest = c.call(checker.Op{Kind: checker.Renew, Name: lease.Name, Token: lease.Token})
+		latest = c.renew(&lease)
+	}
+	if c.chance(c.crowd.revoke) && sleep(ctx, lease.TTL/4) && c.revoke(c.anyName(lease), lease.Token) {
+		c.call(checker.Op{Kind: checker.Renew, Name: c.anyName(lease), Token: lease.Token})
 	}
 	if c.chance(30) && sleep(ctx, lease.TTL/4) {
-		c.look(lease.Name, 0) // another replica may learn of the lease
+		c.look(c.anyName(lease), 0) // another replica may learn of the lease
 	}
 	sleep(ctx, latest.Done+lease.TTL-200*time.Millisecond-c.log.now())
+	name := c.anyName(lease)
 	for c.seen = (checker.Op{}); ctx.Err() == nil; {
-		if op := c.look(lease.Name, 200*time.Millisecond); op.Definite() && !op.Held {
+		if op := c.look(name, 200*time.Millisecond); op.Definite() && !op.Held {
 			return
 		}
 	}

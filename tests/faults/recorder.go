@@ -2,6 +2,7 @@ package faults
 
 import (
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -14,20 +15,21 @@ const maxErrors = 20
 type recorder struct {
 	start time.Time
 
-	mu      sync.Mutex
-	history []checker.Op
-	answers int
-	faults  map[string]int // by kind
-	mishaps map[string]int // of clients, by kind
-	trapped map[string]int // writes, by kind
-	errs    []error
+	mu       sync.Mutex
+	history  []checker.Op
+	answers  int
+	faults   map[string]int // by kind
+	mishaps  map[string]int // of clients, by kind
+	trapped  map[string]int // writes, by kind
+	features map[string]int // successes, by feature
+	errs     []error
 }
 
 // newRecorder has room for so many lines. Growing a long history stalls every client.
 func newRecorder(room int) *recorder {
 	return &recorder{
 		start: time.Now(), history: make([]checker.Op, 0, room),
-		faults: map[string]int{}, mishaps: map[string]int{}, trapped: map[string]int{},
+		faults: map[string]int{}, mishaps: map[string]int{}, trapped: map[string]int{}, features: map[string]int{},
 	}
 }
 
@@ -60,6 +62,20 @@ func (r *recorder) trap(kind string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.trapped[kind]++
+}
+
+// worked counts a success of a feature.
+func (r *recorder) worked(feature string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.features[feature]++
+}
+
+// unproven returns those of the features that have not worked yet.
+func (r *recorder) unproven(features []string) []string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(features), func(feature string) bool { return r.features[feature] > 0 })
 }
 
 // fail notes an error, unless it is nil.

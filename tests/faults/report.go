@@ -25,7 +25,7 @@ func (r *Result) Summary() string {
 	table := func(title string, counts map[string]int) {
 		fmt.Fprintln(&s, title)
 		for _, key := range slices.Sorted(maps.Keys(counts)) {
-			fmt.Fprintf(&s, "  %-22s %8d\n", key, counts[key])
+			fmt.Fprintf(&s, "  %-28s %8d\n", key, counts[key])
 		}
 	}
 	e, m := r.Report.Evidence, r.measures
@@ -35,9 +35,13 @@ func (r *Result) Summary() string {
 	table(fmt.Sprintf("%d faults (%.1f a minute)", e.Faults, float64(e.Faults)/r.Elapsed.Minutes()), r.Faults)
 	table("Writes that the wiretap caught", r.Trapped)
 	table("Clients' mishaps", r.Mishaps)
+	if !r.Mixed {
+		table("Features that worked", r.Features)
+	}
 	table(fmt.Sprintf("Settled in %v, checked in %v", r.Settling.Round(time.Millisecond), r.Checking.Round(time.Millisecond)), map[string]int{
 		"names": e.Names, "unanswered grants": e.UnansweredGrants, "excused 409s": e.ExcusedRefusals,
 		"pairs in proven order": e.OrderedPairs, "required list entries": e.RequiredEntries,
+		"semaphores proven full": e.FullSemaphores, "turns proven kept": e.KeptTurns,
 	})
 	line("Batching: %.2f ZooKeeper writes of any kind for each of %d successful write calls; %.2f grants in a write that has any",
 		ratio(m.zkWrites, m.writeCalls), m.writeCalls, ratio(m.grants, m.grantingWrites))

@@ -24,12 +24,20 @@ type Config struct {
 	Seed       uint64
 	Servers    int
 	Mixed      bool // two of four replicas run the release that wrote storage format 1
-	Callers    int  // clients that never pause, beside some fifty that do
+	Callers    int  // clients that never pause, beside some seventy that do
 	Duration   time.Duration
-	MinAnswers int  // calls answered 200, 204, 409 or 410
+	MinAnswers int  // calls answered 200, 202, 204, 409 or 410
 	MinFaults  int  // not counting the clients' own mishaps
 	EveryKind  bool // each kind of fault must have had a turn
 	Progress   io.Writer
+}
+
+// features lists what must work at least once in the run.
+func (c Config) features() []string {
+	if c.Mixed {
+		return nil
+	}
+	return allFeatures
 }
 
 // Result is a finished run.
@@ -40,6 +48,7 @@ type Result struct {
 	Faults   map[string]int // by kind
 	Mishaps  map[string]int // of clients, by kind
 	Trapped  map[string]int // writes that the wiretap caught, by kind
+	Features map[string]int // successes, by feature
 	Logs     []string       // of the replicas
 	Elapsed  time.Duration  // of the workload
 	Settling time.Duration
@@ -91,6 +100,7 @@ func Run(ctx context.Context, backend harness.Backend, cfg Config) (*Result, err
 	if m := result.measures; cfg.Mixed && (m.format1Grants == 0 || m.format1Grants == m.grants) {
 		log.fail(fmt.Errorf("both releases must make grants, and the older made %d of %d", m.format1Grants, m.grants))
 	}
+	result.Features = log.features
 	result.History, result.Faults, result.Mishaps, result.Err = log.history, log.faults, log.mishaps, log.err()
 	return result, nil
 }
@@ -119,13 +129,17 @@ func play(ctx context.Context, cfg Config, lanes []lane, gateways []*gateway, lo
 		if tick%30 == 0 {
 			fmt.Fprintf(cfg.Progress, "%4.0f s: %d answers, %d faults\n", log.now().Seconds(), answers, faults)
 		}
-		if answers >= maxAnswers || log.now() >= cfg.Duration && answers >= cfg.MinAnswers && faults >= cfg.MinFaults && kinds >= wantKinds {
+		enough := answers >= cfg.MinAnswers && faults >= cfg.MinFaults && kinds >= wantKinds && len(log.unproven(cfg.features())) == 0
+		if answers >= maxAnswers || log.now() >= cfg.Duration && enough {
 			stopFaults()
 		}
 	}
 	log.fail(injecting.Wait())
 	if _, _, kinds := log.progress(); kinds < wantKinds {
 		log.fail(fmt.Errorf("only %d of %d kinds of fault had a turn; give the run more time", kinds, wantKinds))
+	}
+	if unproven := log.unproven(cfg.features()); len(unproven) > 0 {
+		log.fail(fmt.Errorf("these features never worked: %q", unproven))
 	}
 }
 
@@ -166,8 +180,13 @@ func sweep(ctx context.Context, gateways []*gateway, log *recorder) {
 	var names []string
 	seen := map[string]bool{}
 	for _, op := range slices.Backward(log.history) {
-		if op.Kind != checker.Fault && op.Kind != checker.List && !seen[op.Name] {
-			seen[op.Name], names = true, append(names, op.Name)
+		if op.Kind == checker.Fault || op.Kind == checker.List {
+			continue
+		}
+		for _, name := range append([]string{op.Name}, op.Also...) {
+			if !seen[name] {
+				seen[name], names = true, append(names, name)
+			}
 		}
 	}
 	ctx, cancel := context.WithTimeout(ctx, harness.Patience)

@@ -30,6 +30,9 @@ var writes = []write{
 	{"new waiter", harness.Does(harness.OpCreate, "/q/p-")},
 	{"waiter's removal", harness.Does(harness.OpDelete, "/q/p-")},
 	{"queued grant", harness.Does(harness.OpSetData, fence+"/")},
+	{"takeover of a place", takesOver},
+	{"revocation", harness.Does(harness.OpSetData, "/l-")},
+	{"keyed release", harness.Does(harness.OpCreate, "/~")},
 	{"barrier", func(steps []harness.Op) bool { return len(steps) == 1 }},
 	{"raised fence", func(steps []harness.Op) bool { return steps[0].Code == harness.OpSetData }},
 }
@@ -40,6 +43,16 @@ func renews(steps []harness.Op) bool {
 	for i, step := range steps[1:] {
 		dir, _, isHolder := strings.Cut(steps[i].Path, "/l-")
 		if isHolder && steps[i].Code == harness.OpCreate && step.Code == harness.OpDelete && strings.HasPrefix(step.Path, dir+"/l-") {
+			return true
+		}
+	}
+	return false
+}
+
+// takesOver looks for a waiter that is deleted and then created again.
+func takesOver(steps []harness.Op) bool {
+	for i, step := range steps[1:] {
+		if steps[i].Code == harness.OpDelete && step.Code == harness.OpCreate && step.Path == steps[i].Path {
 			return true
 		}
 	}

@@ -15,7 +15,7 @@ import (
 func runWorkload(ctx context.Context, cfg Config, gateways []*gateway, log *recorder) {
 	var clients sync.WaitGroup
 	id := 0
-	for _, t := range tempers(cfg.Callers) {
+	for _, t := range tempers(cfg.Callers, cfg.Mixed) {
 		for i := range t.crowds {
 			shared := &crowd{temper: t, prefix: fmt.Sprint(t.label, i)}
 			for range t.clients {
@@ -57,27 +57,26 @@ func between(random *rand.Rand, least, most time.Duration) time.Duration {
 
 func (c *client) run(ctx context.Context) {
 	for ctx.Err() == nil {
-		var name string
-		name, c.format1 = c.crowd.current(c.random)
+		var stem string
+		stem, c.format1 = c.crowd.current(c.random)
+		names := c.crowd.names(stem, c.random)
 		switch t, dice := &c.crowd.temper, c.random.IntN(100); {
 		case dice < t.look:
-			c.look(name, 0)
+			if seen := c.look(names[0], 0); len(seen.Holders) > 0 && c.chance(t.revoke) {
+				c.revoke(seen.Name, seen.Holders[c.random.IntN(len(seen.Holders))].Token)
+			}
 		case dice < t.look+t.watch:
-			c.watch(name)
+			c.watch(names[0])
 		case dice < t.look+t.watch+t.list:
 			c.list()
 		case dice < t.look+t.watch+t.list+t.stale:
-			kind := checker.Renew
-			if c.chance(50) {
-				kind = checker.Release
-			}
-			c.call(checker.Op{Kind: kind, Name: name, Token: c.crowd.oldToken(c.random)})
+			c.misuse(c.crowd.oldLease(names[0], c.random))
 		default:
-			if lease := c.acquire(ctx, name); lease.Status == http.StatusOK {
+			if lease := c.acquire(ctx, names); lease.Status == http.StatusOK {
 				c.hold(ctx, lease)
-				c.crowd.remember(lease.Token)
+				c.crowd.remember(lease)
 			} else if c.crowd.clients == 1 {
-				c.crowd.moveOn(name) // a grant that it never heard of may be in its way
+				c.crowd.moveOn(stem) // a grant that it never heard of may be in its way
 			}
 		}
 		if c.crowd.think > 0 {
@@ -110,6 +109,17 @@ func (c *client) pick() *gateway {
 	return g
 }
 
+// race sends a call to two replicas at once.
+func (c *client) race(op checker.Op) (outcome, other checker.Op) {
+	c.log.mishap("racing-duplicate")
+	twin := make(chan checker.Op)
+	g := c.pick()
+	op.Client = c.id
+	go func() { twin <- g.call(op, op.Wait+time.Second) }()
+	outcome = c.call(op)
+	return outcome, <-twin
+}
+
 func (c *client) callFor(op checker.Op, timeout time.Duration) checker.Op {
 	op.Client = c.id
 	op = c.pick().call(op, timeout)
@@ -121,86 +131,4 @@ func (c *client) callFor(op checker.Op, timeout time.Duration) checker.Op {
 		c.failures++
 	}
 	return op
-}
-
-func (c *client) acquire(ctx context.Context, name string) checker.Op {
-	c.acquisitions++
-	op := checker.Op{
-		Kind: checker.Acquire, Name: name, Owner: fmt.Sprintf("c%d-%d", c.id, c.acquisitions),
-		Shared: c.chance(c.crowd.shared), TTL: c.crowd.ttl(c.random),
-	}
-	if c.chance(c.crowd.wait) {
-		op.Wait = between(c.random, time.Millisecond, c.crowd.maxWait)
-	}
-	var outcome checker.Op
-	switch dice := c.random.IntN(100); {
-	case dice < 10:
-		op.Owner = keylessPrefix + op.Owner
-		return c.call(op)
-	case dice < 13:
-		c.log.mishap("impatient-caller")
-		outcome = c.callFor(op, between(c.random, time.Millisecond, 20*time.Millisecond+op.Wait/4))
-		if outcome.Unknown() && c.chance(c.crowd.sleeper) {
-			return outcome
-		}
-	case dice < 16:
-		c.log.mishap("racing-duplicate")
-		twin := make(chan checker.Op)
-		g := c.pick()
-		op.Client = c.id
-		go func() { twin <- g.call(op, op.Wait+time.Second) }()
-		outcome = c.call(op)
-		if other := <-twin; other.Token > outcome.Token {
-			outcome = other
-		}
-	default:
-		outcome = c.call(op)
-	}
-	for retries := 0; retries < 4 && outcome.Unknown() && ctx.Err() == nil; retries++ {
-		outcome = c.call(op)
-	}
-	if outcome.Status == http.StatusOK && c.chance(3) {
-		if again := c.call(op); again.Status == http.StatusOK {
-			return again
-		}
-	}
-	return outcome
-}
-
-func (c *client) hold(ctx context.Context, lease checker.Op) {
-	if c.crowd.silent {
-		c.fallSilent(ctx, lease)
-		return
-	}
-	renew := checker.Op{Kind: checker.Renew, Name: lease.Name, Token: lease.Token}
-	if c.chance(c.crowd.sleeper) {
-		for range c.random.IntN(5) {
-			if !sleep(ctx, lease.TTL*time.Duration(20+c.random.IntN(50))/100) || c.call(renew).Status == http.StatusGone {
-				return
-			}
-		}
-		switch c.random.IntN(3) {
-		case 0:
-			// Others may not use this token yet: they would release it.
-			c.log.mishap("vanished-holder")
-			sleep(ctx, lease.TTL+500*time.Millisecond)
-			return
-		case 1:
-			c.log.mishap("frozen-holder")
-			if !sleep(ctx, lease.TTL+between(c.random, -200*time.Millisecond, 600*time.Millisecond)) {
-				return
-			}
-			c.call(renew)
-		}
-	} else {
-		for c.chance(c.crowd.renew) {
-			c.call(renew)
-		}
-	}
-	release := checker.Op{Kind: checker.Release, Name: lease.Name, Token: lease.Token}
-	for range 4 {
-		if outcome := c.call(release); outcome.Definite() {
-			return
-		}
-	}
 }

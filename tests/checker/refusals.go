@@ -1,0 +1,99 @@
+package checker
+
+import (
+	"net/http"
+	"slices"
+)
+
+// refusalClaims splits a 409 in two, since its holders may be read after the
+// instant at which it was refused.
+func (l *lock) refusalClaims(op *Op) []step {
+	var steps []step
+	if len(op.Holders) > 0 {
+		steps = append(steps, step{op, "409 shows", func(s state) (bool, state) { return s.holdsAll(op.Holders), s }})
+	}
+	// The cause of a refusal of several names may lie with any one: see unexplainedRefusals.
+	if len(op.Also) > 0 || l.showsCause(op) {
+		return steps
+	}
+	others := l.mayBeQueued(op)
+	if !fit(append(others, op.request())...) {
+		l.evidence.ExcusedRefusals++
+		return steps
+	}
+	return append(steps, step{op, "409", func(s state) (bool, state) {
+		requests := append(slices.Clip(others), op.request())
+		for _, g := range s.holders {
+			requests = append(requests, g.request)
+		}
+		return !fit(requests...), s
+	}})
+}
+
+// showsCause reports whether the holders in a 409 leave no room for its request.
+func (l *lock) showsCause(refused *Op) bool {
+	requests := []request{refused.request()}
+	for _, h := range refused.Holders {
+		if g := l.byToken[h.Token]; g != nil {
+			requests = append(requests, g.request)
+		}
+	}
+	return !fit(requests...)
+}
+
+// mayBeQueued returns the requests that may have had a node during the refused call,
+// as waiters or as holders that nobody saw.
+func (l *lock) mayBeQueued(refused *Op) (requests []request) {
+	for owner, attempts := range l.attempts {
+		for i, op := range attempts {
+			if op == refused || op.Sent > refused.Done {
+				continue
+			}
+			// A repeat takes over its own attempt's place. Only format 1 queues behind it.
+			if owner == refused.Owner && !op.Format1 && !refused.Format1 {
+				continue
+			}
+			// Even with no wait, a reader queues, and so does a request for several names or
+			// for a kept place. A repeat may take a place over.
+			queues := op.Wait > 0 || op.Shared || len(op.Also) > 0 || op.Keep > 0 || i > 0
+			// A replay is answered even if its place cannot be removed yet, and nothing
+			// shows when a kept place was, unless a later attempt ended it.
+			lingers := op.Replayed || op.metRevocation()
+			if op.Keep > 0 && op.Status == http.StatusConflict {
+				left := leftQueue(attempts)
+				lingers = left == nil || left.Done >= refused.Sent
+			}
+			r := op.request()
+			r.shared = r.shared && owner != refused.Owner
+			switch {
+			case op.Unknown():
+				// A replica may count it as a waiter and then again as a holder.
+				requests = append(requests, r, r)
+			case queues && (lingers || op.Done >= refused.Sent):
+				requests = append(requests, r)
+			}
+		}
+	}
+	return requests
+}
+
+// unexplainedRefusals returns the refused requests for several names that nothing on
+// this name can have been in the way of.
+func (l *lock) unexplainedRefusals() (unexplained []*Op) {
+	for _, op := range l.ops {
+		if op.Status != http.StatusConflict || len(op.Also) == 0 || l.showsCause(op) {
+			continue
+		}
+		requests := append(l.mayBeQueued(op), op.request())
+		for _, g := range l.grants {
+			ended := slices.ContainsFunc(g.calls, func(c *Op) bool { return c.Kind == Release && c.succeeded() && c.Done < op.Sent })
+			if g.earliest <= op.Done && !ended && l.seenGone(g) >= op.Sent {
+				requests = append(requests, g.request)
+			}
+		}
+		if fit(requests...) {
+			unexplained = append(unexplained, op.whole)
+		}
+	}
+	return unexplained
+}

@@ -1,0 +1,20 @@
+package faults
+
+// The checker passes a history in which a feature is always refused. So the clients
+// count these successes, and a run must have each at least once.
+const (
+	semaphoreShared  = "semaphore slot above 0"
+	severalGranted   = "grant of several names"
+	severalRenewed   = "renewal by another name"
+	severalReleased  = "release by another name"
+	keptPlaceGranted = "grant from a kept place"
+	leaseLengthened  = "lengthened lease"
+	leaseRevoked     = "revocation"
+	renewalRefused   = "revoked lease not renewed"
+	releaseRepeated  = "repeat of a keyed release"
+)
+
+var allFeatures = []string{
+	semaphoreShared, severalGranted, severalRenewed, severalReleased, keptPlaceGranted,
+	leaseLengthened, leaseRevoked, renewalRefused, releaseRepeated,
+}

@@ -1,0 +1,152 @@
+package faults
+
+import (
+	"context"
+	"net/http"
+	"strings"
+	"time"
+
+	"example.com/zklock/tests/checker"
+)
+
+// hold does what the crowd's holders do with a lease, which is the answer that granted it.
+func (c *client) hold(ctx context.Context, lease checker.Op) {
+	switch {
+	case c.crowd.silent:
+		c.fallSilent(ctx, lease)
+		return
+	case c.chance(c.crowd.sleeper):
+		if !c.doze(ctx, &lease) {
+			return
+		}
+	default:
+		firstTTL := lease.TTL
+		if c.crowd.dwell > 0 {
+			sleep(ctx, between(c.random, 0, c.crowd.dwell))
+		}
+		for c.chance(c.crowd.renew) {
+			c.renew(&lease)
+		}
+		if c.chance(c.crowd.revoke) {
+			c.defyRevocation(&lease, firstTTL)
+		}
+	}
+	c.release(lease)
+}
+
+// doze renews slowly, and may then freeze or vanish. It reports whether to release.
+func (c *client) doze(ctx context.Context, lease *checker.Op) bool {
+	for range c.random.IntN(5) {
+		if !sleep(ctx, lease.TTL*time.Duration(20+c.random.IntN(50))/100) {
+			return false
+		}
+		if renewal := c.renew(lease); renewal.Status == http.StatusGone {
+			return renewal.Revoked && c.chance(50)
+		}
+	}
+	switch c.random.IntN(3) {
+	case 0:
+		// Others may not use this token yet: they would release it.
+		c.log.mishap("vanished-holder")
+		sleep(ctx, lease.TTL+500*time.Millisecond)
+		return false
+	case 1:
+		c.log.mishap("frozen-holder")
+		if !sleep(ctx, lease.TTL+between(c.random, -200*time.Millisecond, 600*time.Millisecond)) {
+			return false
+		}
+		c.renew(lease)
+	}
+	return true
+}
+
+// anyName picks one of a lease's names.
+func (c *client) anyName(lease checker.Op) string {
+	if i := c.random.IntN(len(lease.Also) + 1); i < len(lease.Also) {
+		return lease.Also[i]
+	}
+	return lease.Name
+}
+
+// renew may lengthen the lease. It notes the new TTL whatever the outcome, because to
+// ask for less than an earlier call may have got would be an error.
+func (c *client) renew(lease *checker.Op) checker.Op {
+	op := checker.Op{Kind: checker.Renew, Name: c.anyName(*lease), Token: lease.Token}
+	if c.chance(c.crowd.lengthen) {
+		lease.TTL += between(c.random, 200*time.Millisecond, time.Second)
+		op.TTL = lease.TTL
+	}
+	op = c.call(op)
+	if op.Status == http.StatusOK && op.TTL != 0 {
+		c.log.worked(leaseLengthened)
+	}
+	if op.Status == http.StatusOK && op.Name != lease.Name {
+		c.log.worked(severalRenewed)
+	}
+	if op.Revoked {
+		c.log.worked(renewalRefused)
+	}
+	return op
+}
+
+// revoke reports whether the revocation was accepted.
+func (c *client) revoke(name string, token int64) bool {
+	accepted := c.call(checker.Op{Kind: checker.Revoke, Name: name, Token: token}).Status == http.StatusAccepted
+	if accepted {
+		c.log.worked(leaseRevoked)
+	}
+	return accepted
+}
+
+// defyRevocation revokes the client's own lease, and then tries to keep it by a renewal
+// and by a replay.
+func (c *client) defyRevocation(lease *checker.Op, firstTTL time.Duration) {
+	if !c.revoke(c.anyName(*lease), lease.Token) {
+		return
+	}
+	c.renew(lease)
+	if c.chance(30) {
+		c.look(c.anyName(*lease), 0)
+	}
+	if c.chance(50) && !strings.HasPrefix(lease.Owner, keylessPrefix) {
+		// If the lease has run out by now, this is a new grant, and nobody will release it.
+		c.call(checker.Op{
+			Kind: checker.Acquire, Name: lease.Name, Also: lease.Also, Owner: lease.Owner,
+			Shared: lease.Shared, MaxHolders: lease.MaxHolders, TTL: firstTTL,
+		})
+	}
+}
+
+// release repeats its call while the outcome is unknown. With a key, it also repeats
+// one that worked, or sends two at once.
+func (c *client) release(lease checker.Op) {
+	op := checker.Op{Kind: checker.Release, Name: c.anyName(lease), Token: lease.Token, Keyed: c.chance(c.crowd.keyed)}
+	var outcome checker.Op
+	if op.Keyed && c.chance(10) {
+		outcome, _ = c.race(op)
+	}
+	for calls := 0; calls < 4 && !outcome.Definite(); calls++ {
+		outcome = c.call(op)
+	}
+	if outcome.Status != http.StatusNoContent {
+		return
+	}
+	if op.Name != lease.Name {
+		c.log.worked(severalReleased)
+	}
+	if op.Keyed && c.chance(50) && c.call(op).Status == http.StatusNoContent {
+		c.log.worked(releaseRepeated)
+	}
+}
+
+// misuse sends the token of a lease that its holder has finished with.
+func (c *client) misuse(lease checker.Op) {
+	op := checker.Op{Kind: checker.Renew, Name: c.anyName(lease), Token: lease.Token}
+	switch {
+	case c.chance(c.crowd.revoke):
+		op.Kind = checker.Revoke
+	case c.chance(50):
+		op.Kind = checker.Release
+	}
+	c.call(op)
+}
