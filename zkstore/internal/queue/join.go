@@ -98,6 +98,9 @@ func (q *Queues) takeOver(ctx context.Context, party Party, earlier []layout.Nod
 		if err != nil || slices.ContainsFunc(found, func(a wire.Answer) bool { return a.Err != nil }) {
 			return ErrLookAgain
 		}
+		if record, _ := layout.DecodeRecord(reads[0].Path, found[0].Data); record.Attempt == party[0].attempt {
+			return nil // the reply to the move was lost
+		}
 		var txn commit.Txn
 		for i, w := range party {
 			txn.Steps, txn.Keys = append(txn.Steps, w.moveSteps(found[i])...), append(txn.Keys, reads[i].Path)
