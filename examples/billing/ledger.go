@@ -5,7 +5,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/jackc/pgx/v5"
 )
@@ -13,32 +12,17 @@ import (
 // errFenced means that a later holder of the lock has been at the row.
 var errFenced = errors.New("the invoice has seen a higher token")
 
+// schema makes invoices 1 to 100, all empty.
+const schema = `
+	CREATE TABLE invoices (
+		id    integer PRIMARY KEY,
+		total bigint NOT NULL DEFAULT 0,
+		token bigint NOT NULL DEFAULT 0
+	);
+	INSERT INTO invoices (id) SELECT generate_series(1, 100)`
+
 // ledger is the invoices table.
 type ledger struct{ conn *pgx.Conn }
-
-func openLedger(ctx context.Context, url string) (*ledger, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	conn, err := pgx.Connect(ctx, url)
-	if err != nil {
-		return nil, fmt.Errorf("connect to PostgreSQL: %w", err)
-	}
-	return &ledger{conn}, nil
-}
-
-func (l *ledger) close() { _ = l.conn.Close(context.Background()) }
-
-// create makes invoices 1 to 100, all empty.
-func (l *ledger) create(ctx context.Context) error {
-	_, err := l.conn.Exec(ctx, `
-		CREATE TABLE invoices (
-			id    integer PRIMARY KEY,
-			total bigint NOT NULL DEFAULT 0,
-			token bigint NOT NULL DEFAULT 0
-		);
-		INSERT INTO invoices (id) SELECT generate_series(1, 100)`)
-	return err
-}
 
 // readFenced stores the token as it reads. Were it stored only with the write,
 // an earlier holder could still write between this holder's read and write.

@@ -9,8 +9,6 @@ package main
 
 import (
 	"context"
-	"crypto/rand"
-	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -18,12 +16,10 @@ import (
 	"time"
 
 	"github.com/alecthomas/kong"
+	"github.com/jackc/pgx/v5"
 
-	"example.com/zklock/client"
+	"example.com/zklock/examples/internal/rig"
 )
-
-// patience bounds each wait, over and above the time that a lease takes to end.
-const patience = time.Minute
 
 type options struct {
 	URL string        `default:"http://127.0.0.1:8080" help:"A running zklock."`
@@ -54,45 +50,15 @@ func main() {
 	command.FatalIfErrorf(err)
 }
 
-// stage is what both shows need: a database, and somewhere to start workers.
+// stage is what both shows need.
 type stage struct {
 	options
-	database *postgres
-	ledger   *ledger
-	crew     *guardian
-	prefix   string // of lock names, so that two runs do not meet
+	rig    *rig.Rig
+	ledger *ledger
 }
 
-func withStage(ctx context.Context, opts options, show func(*stage) error) (err error) {
-	s := &stage{options: opts, prefix: "billing-" + rand.Text()[:6]}
-	if err := checkService(ctx, opts.URL, s.prefix); err != nil {
-		return fmt.Errorf("cannot use zklock at %s; start one with \"make run\", or give --url: %w", opts.URL, err)
-	}
-	if s.database, err = startPostgres(); err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, s.database.stop()) }()
-	if s.ledger, err = openLedger(ctx, s.database.url); err != nil {
-		return err
-	}
-	defer s.ledger.close()
-	if err := s.ledger.create(ctx); err != nil {
-		return err
-	}
-	if s.crew, err = guardWorkers(); err != nil {
-		return err
-	}
-	defer func() { _ = s.crew.release() }() // it ends by killing its own group
-	return show(s)
-}
-
-// checkService spares the user a wait for PostgreSQL when zklock is missing.
-func checkService(ctx context.Context, url, name string) error {
-	locks, err := client.New(client.Config{URLs: []string{url}})
-	if err != nil {
-		return err
-	}
-	defer locks.Close()
-	_, err = locks.Inspect(ctx, name)
-	return err
+func withStage(ctx context.Context, opts options, show func(*stage) error) error {
+	return rig.Run(ctx, opts.URL, schema, func(r *rig.Rig, conn *pgx.Conn) error {
+		return show(&stage{opts, r, &ledger{conn}})
+	})
 }

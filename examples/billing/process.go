@@ -4,82 +4,37 @@ package main
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"os"
-	"os/exec"
-	"syscall"
+
+	"example.com/zklock/examples/internal/rig"
 )
 
-// guardWorkers starts the leader of the workers' process group. A frozen worker
-// cannot notice that its parent has died, so somebody else must kill it.
-func guardWorkers() (*guardian, error) {
-	const script = `trap '' HUP INT TERM; echo ready; read -r line; kill -s KILL 0`
-	g, ready, err := startGuardian(exec.Command("/bin/sh", "-c", script, "billing-workers"), nil)
-	if err == nil && !ready {
-		return nil, errors.Join(errors.New("the workers' guardian ended early"), g.release())
-	}
-	return g, err
-}
-
 // process is the parent's handle on a worker.
-type process struct {
-	name    string
-	cmd     *exec.Cmd
-	orders  *json.Encoder
-	reports *json.Decoder
-}
+type process struct{ *rig.Worker }
 
-// hire starts a worker, which is killed when ctx ends. No wait for it is
-// endless, because it gives up on a charge that takes too long, and exits.
+// hire starts a worker. No wait for it is endless, because it gives up on a
+// charge that takes too long, and exits.
 func (s *stage) hire(ctx context.Context, name string) (*process, error) {
-	self, err := os.Executable()
-	if err != nil {
-		return nil, err
-	}
-	cmd := exec.CommandContext(ctx, self, "worker", "--name="+name, "--prefix="+s.prefix, "--url="+s.URL, "--ttl="+s.TTL.String())
-	cmd.Env = append(os.Environ(), "BILLING_DATABASE="+s.database.url)
-	cmd.Stderr = os.Stderr
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: s.crew.cmd.Process.Pid}
-	input, err := cmd.StdinPipe()
-	if err != nil {
-		return nil, err
-	}
-	output, err := cmd.StdoutPipe()
-	if err != nil {
-		return nil, err
-	}
-	if err := cmd.Start(); err != nil {
-		return nil, fmt.Errorf("start %s: %w", name, err)
-	}
-	return &process{name, cmd, json.NewEncoder(input), json.NewDecoder(output)}, nil
+	w, err := s.rig.Hire(ctx, name, "--url="+s.URL, "--ttl="+s.TTL.String())
+	return &process{w}, err
 }
-
-func (p *process) dismiss() {
-	_ = p.cmd.Process.Kill()
-	_ = p.cmd.Wait()
-}
-
-func (p *process) freeze() error { return p.cmd.Process.Signal(syscall.SIGSTOP) }
-func (p *process) thaw() error   { return p.cmd.Process.Signal(syscall.SIGCONT) }
 
 // begin returns once the worker has taken the lock and read the invoice.
 func (p *process) begin(order charge) (report, error) {
 	for range maxAttempts {
-		if err := p.orders.Encode(order); err != nil {
+		if err := p.Orders.Encode(order); err != nil {
 			return report{}, err
 		}
 		if r, err := p.next(); err != nil || r.Step == stepRead {
 			return r, err
 		}
 	}
-	return report{}, fmt.Errorf("%s could not read in %d attempts; try a longer --ttl", p.name, maxAttempts)
+	return report{}, fmt.Errorf("%s could not read in %d attempts; try a longer --ttl", p.Name, maxAttempts)
 }
 
 // finish lets the worker write, and returns what came of it.
 func (p *process) finish() (report, error) {
-	if err := p.orders.Encode(struct{}{}); err != nil {
+	if err := p.Orders.Encode(struct{}{}); err != nil {
 		return report{}, err
 	}
 	return p.next()
@@ -99,12 +54,12 @@ func (p *process) charge(order charge) (report, error) {
 			return r, err
 		}
 	}
-	return report{}, fmt.Errorf("%s could not write in %d attempts; try a longer --ttl", p.name, maxAttempts)
+	return report{}, fmt.Errorf("%s could not write in %d attempts; try a longer --ttl", p.Name, maxAttempts)
 }
 
 func (p *process) next() (r report, err error) {
-	if err := p.reports.Decode(&r); err != nil {
-		return r, fmt.Errorf("%s has stopped: %w", p.name, err)
+	if err := p.Reports.Decode(&r); err != nil {
+		return r, fmt.Errorf("%s has stopped: %w", p.Name, err)
 	}
 	return r, nil
 }

@@ -17,12 +17,12 @@ func (story) Run(ctx context.Context, opts options) error {
 		if err != nil {
 			return err
 		}
-		defer alice.dismiss()
+		defer alice.Dismiss()
 		bob, err := s.hire(ctx, "bob")
 		if err != nil {
 			return err
 		}
-		defer bob.dismiss()
+		defer bob.Dismiss()
 		return tell(ctx, s, alice, bob)
 	})
 }
@@ -38,10 +38,10 @@ func tell(ctx context.Context, s *stage, alice, bob *process) error {
 		return err
 	}
 	say(fmt.Sprintf("alice gets the lock with token %d, and reads a total of %d", read.Token, read.Total))
-	if err := alice.freeze(); err != nil {
+	if err := alice.Freeze(); err != nil {
 		return err
 	}
-	say(fmt.Sprintf("alice (pid %d) is frozen with SIGSTOP before she can add %d", alice.cmd.Process.Pid, hers.Amount))
+	say(fmt.Sprintf("alice (pid %d) is frozen with SIGSTOP before she can add %d", alice.PID(), hers.Amount))
 
 	say(fmt.Sprintf("bob waits for her %s lease to run out", s.TTL))
 	written, err := bob.charge(his)
@@ -50,7 +50,7 @@ func tell(ctx context.Context, s *stage, alice, bob *process) error {
 	}
 	say(fmt.Sprintf("bob gets the lock with token %d, adds %d, and writes %d", written.Token, his.Amount, written.Total))
 
-	if err := alice.thaw(); err != nil {
+	if err := alice.Thaw(); err != nil {
 		return err
 	}
 	late, err := alice.finish()

@@ -67,7 +67,7 @@ func (c stress) play(ctx context.Context, s *stage, order charge, counts *tally)
 		if err != nil {
 			return err
 		}
-		defer p.dismiss()
+		defer p.Dismiss()
 		workers[i] = p
 	}
 	for i := range c.Freezes {
@@ -84,7 +84,7 @@ func (c stress) round(ctx context.Context, workers []*process, victim *process, 
 	if _, err := victim.begin(order); err != nil {
 		return err
 	}
-	if err := victim.freeze(); err != nil {
+	if err := victim.Freeze(); err != nil {
 		return err
 	}
 	overtaken := make(chan struct{})
@@ -112,7 +112,7 @@ func (c stress) round(ctx context.Context, workers []*process, victim *process, 
 		case <-ctx.Done():
 			return ctx.Err()
 		}
-		if err := victim.thaw(); err != nil {
+		if err := victim.Thaw(); err != nil {
 			return err
 		}
 		late, err := victim.finish()

@@ -11,6 +11,7 @@ import (
 	"os"
 
 	"example.com/zklock/client"
+	"example.com/zklock/examples/internal/rig"
 )
 
 var errGaveUp = errors.New("the lease ended before the write")
@@ -44,7 +45,7 @@ type report struct {
 type worker struct {
 	Name     string
 	Prefix   string
-	Database string `env:"BILLING_DATABASE"` // not an argument, because it holds a password
+	Database string `env:"EXAMPLE_DATABASE"` // not an argument, because it holds a password
 
 	locks   *client.Client
 	ledger  *ledger
@@ -57,10 +58,12 @@ func (w *worker) Run(ctx context.Context, opts options) (err error) {
 		return err
 	}
 	defer w.locks.Close()
-	if w.ledger, err = openLedger(ctx, w.Database); err != nil {
+	conn, err := rig.Connect(ctx, w.Database)
+	if err != nil {
 		return err
 	}
-	defer w.ledger.close()
+	defer conn.Close(ctx)
+	w.ledger = &ledger{conn}
 	w.orders, w.reports = json.NewDecoder(os.Stdin), json.NewEncoder(os.Stdout)
 	for {
 		var order charge
@@ -79,7 +82,7 @@ func (w *worker) Run(ctx context.Context, opts options) (err error) {
 
 // serve makes one attempt at a charge, under the invoice's lock.
 func (w *worker) serve(ctx context.Context, opts options, order charge) error {
-	ctx, cancel := context.WithTimeout(ctx, opts.TTL+patience)
+	ctx, cancel := context.WithTimeout(ctx, opts.TTL+rig.Patience)
 	defer cancel()
 	name := fmt.Sprintf("%s/invoice-%d", w.Prefix, order.Invoice)
 	terms := client.Options{TTL: opts.TTL, Wait: client.Forever, Owner: w.Name}

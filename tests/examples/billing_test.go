@@ -4,12 +4,9 @@ package examples
 
 import (
 	"fmt"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"strconv"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -17,47 +14,9 @@ import (
 	"example.com/zklock/tests/harness"
 )
 
-var buildBilling = sync.OnceValues(func() ([]byte, error) {
-	return exec.Command("go", "build", "-buildvcs=false", "-o", binDir, "../../examples/billing").CombinedOutput()
-})
-
-// startBilling runs the example on a replica of its own, with tmp as its TMPDIR.
-func startBilling(t *testing.T, args ...string) (p *program, tmp string) {
-	t.Helper()
-	if debian, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb"); len(debian) == 0 {
-		if _, err := exec.LookPath("initdb"); err != nil {
-			lacking(t, "PostgreSQL")
-		}
-	}
-	output, err := buildBilling()
-	require.NoError(t, err, "%s", output)
-
-	// Not t.TempDir: under root the server is another user, who must get in.
-	tmp, err = os.MkdirTemp("", "zklock-examples-")
-	require.NoError(t, err)
-	t.Cleanup(func() { _ = os.RemoveAll(tmp) })
-	require.NoError(t, os.Chmod(tmp, os.ModeSticky|0o777))
-
-	replica := cluster.Replica(t, harness.NewRoot())
-	cmd := exec.Command(filepath.Join(binDir, "billing"), append(args, "--url", "http://"+replica.Addr())...)
-	cmd.Env = append(os.Environ(), "TMPDIR="+tmp)
-	return start(t, cmd), tmp
-}
-
-func numbers(t *testing.T, texts []string) []int64 {
-	t.Helper()
-	parsed := make([]int64, len(texts))
-	for i, text := range texts {
-		var err error
-		parsed[i], err = strconv.ParseInt(text, 10, 64)
-		require.NoError(t, err)
-	}
-	return parsed
-}
-
 func TestBillingRefusesTheWokenWorker(t *testing.T) {
 	t.Parallel()
-	billing, tmp := startBilling(t)
+	billing, tmp := startStaged(t, "billing")
 	require.Zero(t, billing.wait(t))
 
 	tokens := numbers(t, billing.await(t, `(?s)alice gets the lock with token (\d+), and reads a total of 0\n`+
@@ -75,7 +34,7 @@ func TestBillingRefusesTheWokenWorker(t *testing.T) {
 func TestBillingLosesUpdatesOnlyWithoutTheFence(t *testing.T) {
 	t.Parallel()
 	const workers, freezes, charges = 3, 3, 4
-	billing, _ := startBilling(t, "stress", "--ttl=1s",
+	billing, _ := startStaged(t, "billing", "stress", "--ttl=1s",
 		fmt.Sprint("--workers=", workers), fmt.Sprint("--freezes=", freezes), fmt.Sprint("--charges=", charges))
 	require.Zero(t, billing.wait(t))
 
@@ -91,7 +50,7 @@ func TestBillingLosesUpdatesOnlyWithoutTheFence(t *testing.T) {
 func TestBillingLeavesNothingBehindWhenKilled(t *testing.T) {
 	t.Parallel()
 	need(t, "ps")
-	billing, tmp := startBilling(t, "--ttl=1m") // alice stays frozen for that long
+	billing, tmp := startStaged(t, "billing", "--ttl=1m") // alice stays frozen for that long
 	alice := billing.await(t, `alice \(pid (\d+)\) is frozen`)[0]
 	harness.Eventually(t, func() error {
 		if state := processes(t)[alice].state; !strings.HasPrefix(state, "T") {
@@ -138,12 +97,4 @@ func processes(t *testing.T) map[string]process {
 		}
 	}
 	return table
-}
-
-func emptyDir(dir string) error {
-	left, err := os.ReadDir(dir)
-	if len(left) > 0 {
-		return fmt.Errorf("%s is left in %s", left[0].Name(), dir)
-	}
-	return err
 }

@@ -1,6 +1,6 @@
 //go:build unix
 
-package main
+package rig
 
 import (
 	"bytes"
@@ -23,7 +23,7 @@ trap '' HUP INT TERM PIPE
 bin=$1 dir=$2 port=$3
 cd "$dir" || exit
 printf '%s\n' "$PASSWORD" >password
-if "$bin/initdb" -D data -U billing -A scram-sha-256 --pwfile password --no-sync --no-locale >log 2>&1 &&
+if "$bin/initdb" -D data -U example -A scram-sha-256 --pwfile password --no-sync --no-locale >log 2>&1 &&
 	"$bin/pg_ctl" start -D "$dir/data" -l log -o "-h 127.0.0.1 -p $port -k '' -F" >>log 2>&1
 then
 	echo ready
@@ -55,7 +55,7 @@ func startPostgres() (_ *postgres, err error) {
 	if err != nil {
 		return nil, err
 	}
-	dir, err := os.MkdirTemp("", "zklock-billing-")
+	dir, err := os.MkdirTemp("", "zklock-example-")
 	if err != nil {
 		return nil, err
 	}
@@ -71,8 +71,8 @@ func startPostgres() (_ *postgres, err error) {
 	}
 
 	password := rand.Text()
-	p := &postgres{url: fmt.Sprintf("postgres://billing:%s@127.0.0.1:%d/postgres?sslmode=disable", password, port)}
-	cmd := exec.Command("/bin/sh", "-c", postgresScript, "billing-postgres", bin, dir, strconv.Itoa(port))
+	p := &postgres{url: fmt.Sprintf("postgres://example:%s@127.0.0.1:%d/postgres?sslmode=disable", password, port)}
+	cmd := exec.Command("/bin/sh", "-c", postgresScript, "example-postgres", bin, dir, strconv.Itoa(port))
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "LC_ALL=C", "PASSWORD=" + password}
 	cmd.Stderr = &p.log
 	var ready bool
