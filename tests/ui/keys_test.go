@@ -73,6 +73,11 @@ func TestKeys(t *testing.T) {
 	b.want("#key-title", "This service needs a key")
 	require.Zero(t, eval[int](b, `sessionStorage.length + document.getElementById("rows").children.length`))
 
+	// A grant's names outside the key's prefixes are not shown.
+	as(harness.Acquire("billing/move", harness.Claim{TTL: long, Also: []string{"vault"}}))
+	enter("This service needs a key", viewer)
+	b.want("#rows :is(.name, .companions)", "billing/move", "with other names")
+
 	b.open("docs")
 	b.click(".auth-wrapper .authorize")
 	b.click(".auth-container input")

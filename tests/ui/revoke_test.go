@@ -43,7 +43,7 @@ func TestRevokingComesFirstAndLeavesTheLockHeld(t *testing.T) {
 	b.wantPart("#revoke-help", "10m, so two holders never overlap")
 	b.giveReason("hung on é+1=2#x")
 	b.press(kb.Tab + kb.Tab + kb.Enter)
-	b.wantPart("#notice", "Revoked job from stuck (token "+tokenOf(grant)+"). The lease ends by ")
+	b.wantPart("#notice", "Revoked job from stuck (token "+tokenOf(grant)+"). The lease is due to end at ")
 	b.want("#rows :is(.owner, .revoked, .end)", "stuck", "revoked", "Release…")
 	b.shoot("revoked")
 	s.wantLogged("hung on é+1=2#x")
@@ -88,6 +88,7 @@ func TestARefusedRevocationReleasesNothing(t *testing.T) {
 	const notRevoked = "The lease was not revoked, and nothing was released: "
 	b.click("#revoke")
 	b.wantPart("#confirm-result", notRevoked)
+	b.wantPart("#confirm-result", "an older replica granted it")
 	b.shoot("refused")
 	useOld.Store(true)
 	b.click("#revoke")

@@ -13,7 +13,7 @@ const ways = {
     busy: "Revoking…",
     notDone: "The lease was not revoked, and nothing was released",
     tooOld: "this replica is too old to revoke. Upgrade it, or try again to reach another",
-    done: (lease, holder) => `Revoked ${lease}. The lease ends by ${formatTime(holder.expires_at)}.`,
+    done: (lease, holder) => `Revoked ${lease}. The lease is due to end at ${formatTime(holder.expires_at)}.`,
   },
   release: {
     send: api.release,
