@@ -82,6 +82,9 @@ func Run(ctx context.Context, backend harness.Backend, cfg Config) (*Result, err
 	result := &Result{Config: cfg}
 	play(ctx, cfg, []lane{serverLane(r.ensemble, log), replicaLane(r.tap, gateways, log)}, gateways, log)
 	result.Elapsed = log.now()
+	if unproven := log.unproven(cfg.features()); len(unproven) > 0 {
+		log.fail(fmt.Errorf("these features never worked: %q", unproven))
+	}
 	log.fail(settle(ctx, r, ofFormat(gateways, false), log))
 	result.Settling = log.now() - result.Elapsed
 	log.fail(r.close())
@@ -137,9 +140,6 @@ func play(ctx context.Context, cfg Config, lanes []lane, gateways []*gateway, lo
 	log.fail(injecting.Wait())
 	if _, _, kinds := log.progress(); kinds < wantKinds {
 		log.fail(fmt.Errorf("only %d of %d kinds of fault had a turn; give the run more time", kinds, wantKinds))
-	}
-	if unproven := log.unproven(cfg.features()); len(unproven) > 0 {
-		log.fail(fmt.Errorf("these features never worked: %q", unproven))
 	}
 }
 
