@@ -8,7 +8,7 @@
 set -euo pipefail
 
 models=$(cd "$(dirname "$0")" && pwd)
-readonly models memory_mb=1500 minutes=5 depth=10000
+readonly models memory_mb=1500 cpu_seconds=120 depth=10000
 
 # entries prints checks.txt with one entry on each line.
 entries() {
@@ -52,7 +52,9 @@ search() {
 	[[ -z $cycles ]] || mode=-DNP flags=(-l)
 	{ spin "${defines[@]}" -a "$model.pml" && gcc -w -DNOREDUCE -DNOFAIR -DMEMLIM=$memory_mb $mode "$@" -o pan pan.c; } >build.out 2>&1 ||
 		fail "the verifier was not built" build.out
-	./pan -n -E -w22 -m$depth -Q$minutes ${flags[@]+"${flags[@]}"} >pan.out 2>&1 || fail "the verifier failed" pan.out
+	# The limit is on processor time, so a busy machine cannot make a search fail.
+	(ulimit -t $cpu_seconds && ./pan -n -E -w22 -m$depth ${flags[@]+"${flags[@]}"}) >pan.out 2>&1 ||
+		fail "the verifier failed, or used up its $cpu_seconds s of processor time" pan.out
 }
 
 # find_trace looks for a counterexample, and replays it into trace.out.
@@ -60,7 +62,7 @@ find_trace() {
 	defines+=(-DTRACE)
 	search "$@"
 	[[ -f $model.pml.trail ]] || return 1
-	spin "${defines[@]}" -t -T -B "$model.pml" 2>&1 | grep -v '^spin: .*[Ww]arning' >trace.out || true
+	spin "${defines[@]}" -t -T -B "$model.pml" 2>&1 | grep -Ev '^spin: .*([Ww]arning|find claim)' >trace.out || true
 }
 
 states() { awk '/states, stored/ { print $1 }' pan.out; }
@@ -78,7 +80,7 @@ check_config() {
 		find_trace -O1 || fail "the search failed" pan.out
 		fail "Spin found a counterexample" trace.out
 	fi
-	if grep -Eqi 'not completed|too small|MEMLIM bound|out of memory|time limit' pan.out || ! grep -q '^Full statespace search' pan.out; then
+	if grep -Eqi 'not completed|too small|MEMLIM bound|out of memory' pan.out || ! grep -q '^Full statespace search' pan.out; then
 		fail "the search was cut short" pan.out
 	fi
 	for situation in $situations; do

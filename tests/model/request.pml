@@ -21,8 +21,9 @@ mtype = { applied, rejected, unknown, abandoned };
 /* This is Expirer.Track, for the holders in a listing. */
 #define isUntracked(age, k) (endsBy(REPLICAS) && timer(here, k) == 0 && shows(age, k, truth.token[k], truth.period[k]) && \
 	(!isOldHolder(age, k) || !with(guardNoExpiry)))
+#define timerFor(terms) (DUE + (with(guardLongTimer) -> ttlOf(terms) : 1))
 inline track() {
-	eachSlot(i) { timer(here, i) = (isUntracked(lag[here], i) -> RUNNING : timer(here, i)) }
+	eachCell(i) { timer(here, i) = (isUntracked(lag[here], i) -> timerFor(view.terms[i]) : timer(here, i)) }
 }
 
 inline submit(operation) {
@@ -32,50 +33,69 @@ inline submit(operation) {
 }
 
 inline submitOwn(operation) {
-	write[p].slot = p;
+	write[p].cell = p;
 	submit(operation)
 }
 
 inline nameHolder(k) {
-	write[p].slot = k; write[p].token = view.token[k]; write[p].period = view.period[k]
+	write[p].cell = k; write[p].token = view.token[k]; write[p].period = view.period[k]; write[p].terms = view.terms[k]
 }
 
 /* This is Store.extendLease, for the holder that write[p] names. */
 inline extendLease() {
 	if
-	:: old(write[p].slot) && write[p].period == 0 && with(guardInPlace) -> me.step = attaching
-	:: else -> submit(move)
+	:: old(write[p].cell) && write[p].period == 0 && with(guardInPlace) -> me.step = attaching
+	:: else ->
+		write[p].lengthens = is(p, LENGTHENS) && (write[p].terms & LONG) == 0;
+		write[p].terms = (is(p, LENGTHENS) -> write[p].terms | LONG : (with(guardStaysLong) -> write[p].terms : 0));
+		submit(move)
 	fi
 }
 
 inline forgetPlace() {
-	me.place = 0; me.rank = 0; me.unsure = false
+	me.place = 0; me.listed = false; me.tookOver = false; me.unsure = false
 }
+
+/* This is what is left of the lease in write[p], as the caller counts it. */
+#define timeLeft (me.recent + ttlOf(write[p].terms) > LONGEST -> me.recent + ttlOf(write[p].terms) - LONGEST : 0)
 
 /* answer is a 200. Its deadline counts unless it has passed, or the token is being released. */
 inline answer(told) {
 	me.token = told;
-	me.holds = (me.holds || me.recent || ENDS == 0) && !among(givenUp, me.token);
-	me.recent = false; me.acquiring = false; me.untold = false;
+	me.holds = (ENDS == 0 -> 1 : (timeLeft > me.holds -> timeLeft : me.holds));
+	me.holds = (among(givenUp, me.token) -> 0 : me.holds);
+	me.recent = 0; me.acquiring = false; me.untold = false;
 	forgetPlace();
 	me.step = holding
 }
 
 /* This is the end of Store.Acquire, when it fails. */
 inline fail() {
-	me.recent = false;
+	me.recent = 0; me.quitting = false;
 	me.step = (me.untold -> undoing : done)
 }
 
 /* This is session.Admit. It picks the oldest session that the lease rule allows. */
 inline admit() {
-	me.recent = me.recent || me.acquiring;
-	write[p].sessionLasts = with(guardLeaseRule) && (with(guardLeaseStart) || me.recent);
+	me.recent = (me.acquiring -> JUST_NOW : me.recent);
+	j = (write[p].lengthens && !with(guardLongSession) -> 1 : ttlOf(write[p].terms));
+	write[p].sessionLasts = (with(guardLeaseRule) -> (with(guardLeaseStart) -> j : timeLeft) : 0);
 	me.step = writing
 }
 
-/* This is acquisition.contend. */
+/* This is one round of Queues.takeOver, up to its write. A move whose reply was lost is not made again. */
+inline moveNode() {
+	if
+	:: hasPlace(0, me.place) && placeOwner[cellOf(me.place)] == p -> me.step = relisting
+	:: hasPlace(0, me.place) && placeOwner[cellOf(me.place)] != p ->
+		write[p].place = me.place; write[p].version = placeVersion[cellOf(me.place)]; submitOwn(takeOver)
+	:: else -> forgetPlace(); me.step = contending
+	fi
+}
+
+/* This is acquisition.contend, with EarlierPlace. */
 #define isMine(age, k) (isHolder(age, k) && (repeats(p, k) || k == p && me.untold))
+#define isMyPlace(age, k) (isInQueue(age, k) && repeats(p, k))
 inline contend() {
 	if
 	:: with(guardContendBarrier) -> barrier(here)
@@ -83,12 +103,20 @@ inline contend() {
 	fi;
 	track();
 	if
-	:: anySlot(isMine, lag[here]) ->
-		j = (isMine(lag[here], 0) -> 0 : (isMine(lag[here], 1) -> 1 : 2));
+	:: anyCell(isMine, lag[here]) ->
+		j = firstCell(isMine, lag[here]);
 		if
-		:: with(guardReplayRenews) -> nameHolder(j); extendLease()
-		:: else -> me.recent = ENDS != 0; answer(view.token[j])
+		:: isRevoked(lag[here], j) && with(guardReplayRefused) -> witness(true, refusedAsRevoked); fail()
+		:: else ->
+			if
+			:: with(guardReplayRenews) -> nameHolder(j); extendLease()
+			:: else -> me.recent = JUST_NOW; answer(view.token[j])
+			fi
 		fi
+	:: !anyCell(isMine, lag[here]) && anyCell(isMyPlace, lag[here]) ->
+		eachCell(i) { me.place = (isMyPlace(lag[here], i) && (me.place == 0 || view.place[i] < me.place) -> view.place[i] : me.place) };
+		me.untold = false; me.tookOver = true;
+		moveNode()
 	:: isEmpty(lag[here]) ->
 		me.untold = false;
 		if
@@ -101,7 +129,9 @@ inline contend() {
 }
 
 /* This is line.relist, with line.listOwn. */
-#define isListed(age) (me.place != 0 && tree[age].place[p] == me.place)
+#define isListed(age) hasPlace(age, me.place)
+#define isBefore(age, k) (isInQueue(age, k) && tree[age].place[k] < me.place)
+#define isEarlierAttempt(age, k) (isBefore(age, k) && repeats(p, k) && with(guardOneNode))
 #define holdsMyKey(age, k) (isHolder(age, k) && repeats(p, k))
 #define anyTree(age) true
 inline relist() {
@@ -117,59 +147,85 @@ inline relist() {
 	fi;
 	if
 	:: !isListed(lag[here]) -> forgetPlace(); me.step = contending
-	:: else ->
-		j = me.place;
-		eachSlot(i) {
-			if
-			:: repeats(p, i) && isInQueue(lag[here], i) && view.place[i] < me.place ->
-				write[p].earlier = write[p].earlier | with(guardEarlierAttempts) << i;
-				j = (view.place[i] < j -> view.place[i] : j)
-			:: else
-			fi
-		};
-		me.rank = (me.rank == 0 -> j : me.rank);
-		me.step = awaitingTurn
+	:: isListed(lag[here]) && anyCell(isEarlierAttempt, lag[here]) -> witness(true, yielded); me.listed = true; me.step = leaving
+	:: else -> me.listed = true; me.step = awaitingTurn
 	fi
 }
 
 /* A waiter is a head, in line.findHeads, once the conflicting places ahead of it have gone. */
-#define isAhead(age, k) (isInQueue(age, k) && tree[age].place[k] < me.rank && conflicts(p, k))
-#define isHead(age) (!anySlot(isAhead, age) || !with(guardTurn))
+#define isAhead(age, k) (isBefore(age, k) && conflicts(p, k))
+#define isHead(age) (UNFAIR || !anyCell(isAhead, age) || !with(guardTurn))
 /* This is Listing.Occupied. */
 #define occupies(age, k) (conflicts(p, k) && (isHolder(age, k) && with(guardHolders) || old(k) && isWaiter(age, k) && with(guardOldWaiters)))
-#define hasRoom(age) (!anySlot(occupies, age))
 
-/* A reader reads its counter, and lists the holders in a later step. A writer gets both from one reply. */
-#define mayReadCounter(age) (me.step == awaitingTurn && is(p, SHARED) && isHead(age) && (with(guardCounterFirst) || hasRoom(age)))
-#define mayGrant(age) ((me.step == listingHolders -> (hasRoom(age) || !with(guardCounterFirst)) : \
-	(me.step == awaitingTurn && !is(p, SHARED) && isHead(age) && hasRoom(age))))
+#if HAS_LIMITS
+/* This is lock.Crowd, for the waiter and the cells that pass the test. Listing.Room adds those ahead. */
+#define fits(test, age) ((countCells(test, age) < limitOf(p) || !with(guardOwnLimit)) && \
+	(allAllow(countCells(test, age) + 1, test, age) || !with(guardHoldersLimit)))
+#define isHolderOrBefore(age, k) (isHolder(age, k) || isBefore(age, k))
+#define hasRoom(age) (!anyCell(occupies, age) && (UNFAIR || !with(guardPassing) -> fits(isHolder, age) : fits(isHolderOrBefore, age)))
+#else
+#define hasRoom(age) (!anyCell(occupies, age))
+#endif
+
+/* A plain reader reads its counter, and lists the holders in a later step. Others get both from one reply. */
+#define isPlainReader (is(p, SHARED) && !(hasLimit(p) && with(guardLimitIsStrict)))
+#define mayReadCounter(age) (me.step == awaitingTurn && isPlainReader && isHead(age) && (with(guardCounterFirst) || hasRoom(age)))
+#define mayGrant(age) ((me.step == listingHolders || me.step == awaitingTurn && !isPlainReader && isHead(age)) && \
+	(hasRoom(age) || me.step == listingHolders && !with(guardCounterFirst)))
 #define isWaiting (me.step == awaitingTurn || me.step == listingHolders)
-#define mustLookAgain(age) (isWaiting && (!isListed(age) || anySlot(holdsMyKey, age)))
-#define seesNewHolder(age) (isWaiting && with(guardTrack) && isHead(age) && anySlot(isUntracked, age))
+#define mustLookAgain(age) (isWaiting && (!isListed(age) || anyCell(holdsMyKey, age)))
+#define seesNewHolder(age) (isWaiting && with(guardTrack) && isHead(age) && anyCell(isUntracked, age))
 
-/* This is line.guard. */
+/* This is line.turn, with line.isStrict and Listing.FreeSlot. */
+#define isLimitedHolder(age, k) (isHolder(age, k) && hasLimit(k))
+#define hasSlot0(age, k) (isLimitedHolder(age, k) && slotOf(age, k) == 0)
 inline callWaiter() {
+	write[p].strict = !isPlainReader || anyCell(isLimitedHolder, lag[here]) && with(guardBesideIsStrict);
 	if
-	:: !is(p, SHARED) -> write[p].counter = view.anyGrant
-	:: is(p, SHARED) && !with(guardCounterFirst) -> write[p].counter = view.exclusiveGrant
+	:: write[p].strict -> write[p].version = view.anyGrant
+	:: !write[p].strict && !with(guardCounterFirst) -> write[p].version = view.strictGrant
 	:: else
 	fi;
-	write[p].place = me.place; write[p].rank = me.rank;
+	/* No limit is above 2, so if slot 0 is taken then slot 1 is the lowest that is free. */
+	write[p].terms = (hasLimit(p) && anyCell(hasSlot0, lag[here]) && with(guardFreeSlot) -> SLOT : 0);
+	write[p].place = me.place;
 	submitOwn(grant)
 }
 
-/* This is line.deleteNodes, with line.findUnlisted. */
+/* This is line.deleteNodes, with line.findUnlisted. It deletes the node at the version in write[p]. */
 inline leave() {
 	if
-	:: me.rank != 0 || with(guardLeaveBarrier) -> meetFence(here); passFence(here)
+	:: me.listed || with(guardLeaveBarrier) -> meetFence(here); passFence(here)
 	:: else
 	fi;
+	j = cellOf(me.place);
 	if
-	:: isListed(0) -> beginWrite(); truth.place[p] = 0
-	:: else
+	:: isListed(0) && (placeVersion[j] == write[p].version || !with(guardStillOwn)) ->
+		promise(placeOwner[j] == p, placeLost);
+		beginWrite();
+		j = cellOf(me.place);
+		deleteWaiter(j)
+	:: else -> witness(isListed(0), leftToRepeat)
 	fi;
 	forgetPlace();
 	clearWrite(p)
+}
+
+inline afterLeaving() {
+	if
+	:: me.quitting -> fail()
+	:: else -> me.step = contending
+	fi
+}
+
+/* This is line.findOwners. An attempt that took its place over must first read whether the node is still its own. */
+inline readOwner() {
+	meetFence(here); passFence(here);
+	if
+	:: isListed(0) && placeOwner[cellOf(me.place)] == p -> write[p].version = placeVersion[cellOf(me.place)]; me.step = deleting
+	:: else -> forgetPlace(); afterLeaving()
+	fi
 }
 
 /* This is one listing of Index.Find. A holder's first node has to be read before its token is known. */
@@ -178,8 +234,8 @@ inline leave() {
 #define mayOpen(age) (me.step == opening)
 inline scan() {
 	if
-	:: anySlot(hasMyToken, lag[here]) ->
-		j = (hasMyToken(lag[here], 0) -> 0 : (hasMyToken(lag[here], 1) -> 1 : 2));
+	:: anyCell(hasMyToken, lag[here]) ->
+		j = firstCell(hasMyToken, lag[here]);
 		nameHolder(j);
 		me.step = opening
 	:: else -> witness(exists(me.token), staleRead); miss(true)
@@ -188,10 +244,15 @@ inline scan() {
 
 inline open() {
 	if
-	:: shows(lag[here], write[p].slot, write[p].token, write[p].period) ->
+	:: shows(lag[here], write[p].cell, write[p].token, write[p].period) ->
 		me.current = false; me.rescanned = false;
+		write[p].terms = view.terms[write[p].cell];
 		if
 		:: me.releasing -> submit(release)
+		:: is(p, REVOKES) -> submit(revoke)
+		:: !me.releasing && !is(p, REVOKES) && isRevoked(lag[here], write[p].cell) && with(guardRenewalRefused) ->
+			witness(true, refusedAsRevoked);
+			clearWrite(p); me.recent = 0; me.step = holding
 		:: else -> extendLease()
 		fi
 	:: else ->
@@ -213,7 +274,7 @@ inline miss(complete) {
 		:: complete || me.rescanned || !with(guardRescan) ->
 			witness(true, refused);
 			promise(!exists(me.token) && !me.holds, falseRefusal);
-			me.current = false; me.rescanned = false; me.recent = false; me.step = done
+			me.current = false; me.rescanned = false; me.recent = 0; me.step = done
 		:: else -> me.rescanned = true
 		fi
 	fi
@@ -223,14 +284,15 @@ inline miss(complete) {
 inline sendNext() {
 	if
 	:: is(p, RENEWS) && !me.hasRenewed ->
-		me.hasRenewed = true; me.recent = ENDS != 0;
+		me.hasRenewed = true; me.recent = JUST_NOW;
 		here = (is(p, REPEATS) -> here : !here && !isMixed);
 		me.step = finding
+	:: is(p, REVOKES) -> me.step = finding
 	:: else ->
 		if
 		:: is(p, RELEASES) ->
 			givenUp = givenUp | 1 << me.token;
-			for (i : 0 .. CALLERS - 1) { caller[i].holds = caller[i].holds && caller[i].token != me.token };
+			for (i : 0 .. CALLERS - 1) { caller[i].holds = (caller[i].token == me.token -> 0 : caller[i].holds) };
 			me.releasing = true;
 			here = here && !old(p);
 			me.step = finding
@@ -251,7 +313,7 @@ inline send() {
 	/* Batcher.take keeps the replica's other grants of this lock out of the multi. */
 	if
 	:: ok && write[p].op == grant && !with(guardOneGrant) ->
-		eachSlot(i) { write[i].sharesZxid = write[i].op == grant && caller[i].step == writing && write[i].replica == here };
+		eachCell(i) { write[i].sharesZxid = write[i].op == grant && caller[i].step == writing && write[i].replica == here };
 		skip
 	:: else
 	fi
@@ -259,10 +321,10 @@ inline send() {
 
 /* This is Batcher.send, when the reply is lost. */
 inline lose() {
-	write[LATE].op = write[p].op; write[LATE].slot = write[p].slot;
+	write[LATE].op = write[p].op; write[LATE].cell = write[p].cell;
 	write[LATE].token = write[p].token; write[LATE].period = write[p].period;
-	write[LATE].place = write[p].place; write[LATE].rank = write[p].rank;
-	write[LATE].earlier = write[p].earlier; write[LATE].counter = write[p].counter;
+	write[LATE].place = write[p].place; write[LATE].version = write[p].version;
+	write[LATE].terms = write[p].terms; write[LATE].strict = write[p].strict; write[LATE].lengthens = write[p].lengthens;
 	write[LATE].replica = here; write[LATE].sessionLasts = write[p].sessionLasts;
 	write[LATE].fence = knownFence[here]; write[LATE].raisesFence = doubted[here];
 	doubted[here] = with(guardFence);
@@ -275,16 +337,15 @@ inline lose() {
 /* conclude is what the request does with the outcome of its write. */
 inline conclude() {
 	trace3("caller %c: the %e is %e\n", 'A' + p, write[p].op, outcome);
-	j = write[p].earlier;
 	me.untold = me.untold || grants(p) && outcome != rejected;
 	if
 	:: outcome == applied && (grants(p) || extends(p)) ->
 		witness(extends(p) && !me.acquiring, renewed);
-		witness(extends(p) && me.acquiring && write[p].slot != p, replayed);
-		witness(extends(p) && me.acquiring && write[p].slot == p, adoptedOwn);
+		witness(extends(p) && me.acquiring && write[p].cell != p, replayed);
+		witness(extends(p) && me.acquiring && write[p].cell == p, adoptedOwn);
 		witness(write[p].op == touch, renewedInPlace);
 		if
-		:: endsBy(REPLICAS) && write[p].op != touch && timer(here, write[p].slot) == 0 -> timer(here, write[p].slot) = RUNNING
+		:: endsBy(REPLICAS) && write[p].op != touch && timer(here, write[p].cell) == 0 -> timer(here, write[p].cell) = timerFor(write[p].terms)
 		:: else
 		fi;
 		j = (grants(p) -> lastToken : write[p].token);
@@ -292,9 +353,11 @@ inline conclude() {
 	:: outcome == abandoned -> forgetPlace(); fail()
 	:: write[p].op == undo -> me.untold = outcome == unknown; fail()
 	:: write[p].op == release && outcome == applied -> witness(true, released); me.step = done
+	:: write[p].op == revoke && outcome == applied -> me.step = done
 	:: write[p].op == join -> me.step = (outcome == rejected -> contending : relisting)
+	:: write[p].op == takeOver -> me.step = (outcome == applied -> relisting : retaking)
 	:: else ->
-		me.recent = me.recent && !me.acquiring;
+		me.recent = (me.acquiring -> 0 : me.recent);
 		if
 		:: write[p].op == grant -> me.unsure = true; me.step = (with(guardRelist) -> relisting : awaitingTurn)
 		:: write[p].op != grant && me.acquiring -> me.step = contending
@@ -302,7 +365,6 @@ inline conclude() {
 		fi
 	fi;
 	clearWrite(p);
-	write[p].earlier = (me.step == awaitingTurn -> j : 0);
 	outcome = 0
 }
 
@@ -344,13 +406,15 @@ end:
 			:: d_step { contend() }
 			:: d_step { mayFail(QUIT) -> faults--; fail() }
 			fi
+		:: d_step { me.step == retaking -> barrier(here); moveNode() }
 		:: me.step == relisting -> await(anyTree); d_step { relist() }
-		:: await(mayReadCounter); d_step { write[p].counter = view.exclusiveGrant; me.step = listingHolders }
+		:: await(mayReadCounter); d_step { write[p].version = view.strictGrant; me.step = listingHolders }
 		:: await(mayGrant); d_step { callWaiter() }
 		:: await(seesNewHolder); d_step { track(); skip }
-		:: await(mustLookAgain); me.step = leaving
-		:: d_step { me.step == leaving -> leave(); me.step = contending }
-		:: d_step { (isWaiting || me.step == relisting) && mayFail(QUIT) -> faults--; leave(); fail() }
+		:: await(mustLookAgain); d_step { clearWrite(p); me.step = leaving }
+		:: d_step { (isWaiting || me.step == relisting || me.step == retaking) && mayFail(QUIT) -> faults--; clearWrite(p); me.quitting = true; me.step = leaving }
+		:: d_step { me.step == leaving && me.tookOver -> readOwner() }
+		:: d_step { me.step == leaving && !me.tookOver || me.step == deleting -> leave(); afterLeaving() }
 
 		/* This is Store.undo. */
 		:: d_step {

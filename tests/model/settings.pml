@@ -2,15 +2,21 @@
  * What a configuration in checks.txt can set, and the names that it can use.
  */
 
-/* A caller is the sum of ACQUIRES or REPEATS, and any of the flags after them. */
-#define ACQUIRES 1   /* It asks for the lock, and waits. */
-#define REPEATS  2   /* It is a delayed duplicate of A's renewal or release. Only D can be one. */
-#define SHARED   4
-#define KEYED    8   /* All such callers are attempts of one request, with one Idempotency-Key. */
-#define SECOND   16  /* It goes to the second replica. */
-#define RENEWS   32  /* Once granted, it renews through the replica that did not grant it. */
-#define RELEASES 64  /* It ends with a release. Otherwise it falls silent. */
-#define QUEUES   128 /* It goes straight to the queue, as it does if others wait on its replica. */
+/* A caller is the sum of ACQUIRES or REPEATS, and any of the flags after them. In several.pml, every caller acquires. */
+#define ACQUIRES  1    /* It asks for the lock, and waits. */
+#define REPEATS   2    /* It sends A's token, at any time after A was told it. Only D can do so. */
+#define SHARED    4
+#define KEYED     8    /* All such callers are attempts of one request, with one Idempotency-Key. */
+#define SECOND    16   /* It goes to the second replica. */
+#define RENEWS    32   /* Once granted, it renews through the replica that did not grant it. */
+#define RELEASES  64   /* It ends with a release. Otherwise it falls silent. */
+#define QUEUES    128  /* It goes straight to the queue, as it does if others wait on its replica. */
+#define LIMIT1    256  /* It has a max_holders of 1. It must be SHARED. */
+#define LIMIT2    512
+#define LENGTHENS 1024 /* Its renewal doubles the TTL. */
+#define REVOKES   2048 /* It revokes A's lease. Only D can do so. */
+#define X         4096 /* In several.pml, it asks for the lock X, for the lock Y, or for both. */
+#define Y         8192
 
 #ifndef C
 #define C 0
@@ -24,6 +30,14 @@
 #define LAG 0
 #endif
 
+/*
+ * With UNFAIR, a waiter may be given its turn whoever is ahead of it. The counters
+ * must then keep holders apart with no help from the queue.
+ */
+#ifndef UNFAIR
+#define UNFAIR 0
+#endif
+
 /* A run has up to FAULTS faults, of the kinds that are summed in KINDS. */
 #ifndef FAULTS
 #define FAULTS 0
@@ -33,7 +47,7 @@
 #endif
 #define LOSE   1  /* A write gets no reply, and is applied at once, later or never. */
 #define REJECT 2  /* A write is rejected for the sake of another in its batch. */
-#define QUIT   4  /* A wait ends, or a caller hangs up. */
+#define QUIT   4  /* A wait ends, or a caller hangs up. Its place may be kept for any time. */
 #define EXPIRE 8  /* The session that owns a replica's waiters expires. */
 #define FREEZE 16 /* A replica stops for good. Pauses need no fault: any step can be late. */
 #define ELECT  32 /* A new leader restarts every timeout, and the readers reconnect. */
@@ -58,8 +72,14 @@ mtype = {
 	guardWholeTTL, guardTrack, guardCloseBarrier, guardCloseKnown, guardUndoFirst,
 	guardFindBarrier, guardRescan, guardContendBarrier, guardNewContainer, guardOneGrant,
 	guardTurn, guardHolders, guardWriterChecks, guardWriterRaises, guardReaderChecks, guardReaderRaises,
-	guardCounterFirst, guardReconnect, guardOwnPlace, guardEarlierAttempts, guardRelist,
+	guardCounterFirst, guardReconnect, guardOwnPlace, guardRelist,
 	guardFence, guardListBarrier, guardLeaveBarrier,
+	guardOneNode, guardNoRevival, guardNewVersion, guardStillOwn,
+	guardOwnLimit, guardHoldersLimit, guardFreeSlot, guardLimitIsStrict, guardBesideIsStrict, guardPassing,
+	guardRenewalRefused, guardReplayRefused, guardVersionRead, guardRunsOut,
+	guardLongSession, guardLongTimer, guardStaysLong,
+	guardEveryContainer, guardEveryTurn, guardJoinTogether, guardSameNonce, guardGrantTogether,
+	guardRenewTogether, guardReleaseTogether, guardExpireTogether,
 	guardInPlace, guardAttach, guardNoExpiry, guardOldWaiters, guardForeignKinds
 };
 #ifndef WITHOUT
@@ -68,7 +88,10 @@ mtype = {
 #define with(guard) (WITHOUT != guard)
 
 /* The ways in which a promise can be broken. A mutant looks only for the one in ONLY. */
-mtype = { overlap, cutShort, tokenOrder, comesBack, starves, overtakes, grantedTwice, falseRefusal, cycle, outOfRange };
+mtype = {
+	overlap, cutShort, tokenOrder, comesBack, starves, overtakes, grantedTwice, falseRefusal, cycle,
+	orphaned, placeLost, overLimit, sameSlot, outlives, partial, outOfRange
+};
 #ifndef ONLY
 #define ONLY 0
 #endif
@@ -84,6 +107,9 @@ mtype = {
 	takenFree, handedOver, readersShare, renewed, released, replayed, adoptedOwn, undone, refused,
 	staleRead, landedLate, renewedLate, releasedLate, fencedOff, counterRefused, placeTakenOver, renewalLostRace,
 	expiredByZooKeeper, expiredByReplica, grantedPastFrozen, placeExpired, elected,
+	takenOverTwice, yielded, grantedOnMoved, leftToRepeat,
+	limitReached, passedAhead, slotReused, revoked, refusedAsRevoked, revocationWonRace, lengthened,
+	heldTogether, renewedTogether,
 	oldHandedOver, oldRefused, oldRestarted, renewedInPlace, newAfterOld
 };
 

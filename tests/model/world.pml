@@ -4,33 +4,34 @@
  */
 
 #define isRecent(p) (caller[p].recent || caller[p].holds || write[p].sessionLasts)
-#define isTimed(age, k) (sessionLasts[k] || timer(0, k) == RUNNING || timer(1, k) == RUNNING)
-#define timeMatters (anySlot(isTimed, 0) || isRecent(0) || isRecent(1) || isRecent(2) || isRecent(3) || write[LATE].sessionLasts)
+#define isTimed(age, k) (sessionLasts[k] || timer(0, k) > DUE || timer(1, k) > DUE)
+#define timeMatters (anyCell(isTimed, 0) || isRecent(0) || isRecent(1) || isRecent(2) || isRecent(3) || write[LATE].sessionLasts)
 
+#define lower(count, floor) count = count - (count > floor)
 inline passTTL() {
 	trace0("a TTL passes\n");
-	for (i : 0 .. CALLERS - 1) { caller[i].recent = false; caller[i].holds = false; write[i].sessionLasts = false };
-	write[LATE].sessionLasts = false;
-	eachSlot(i) { sessionLasts[i] = false };
-	for (i : 0 .. 2 * SLOTS - 1) { timers[i] = (timers[i] == 0 -> 0 : DUE) };
+	for (i : 0 .. CALLERS - 1) { lower(caller[i].recent, 0); lower(caller[i].holds, 0); lower(write[i].sessionLasts, 0) };
+	lower(write[LATE].sessionLasts, 0);
+	eachCell(i) { lower(sessionLasts[i], 0) };
+	for (i : 0 .. 2 * CELLS - 1) { lower(timers[i], DUE) };
 	skip
 }
 
 #define timedOut(k) (endsBy(ZOOKEEPER) && isHolder(0, k) && !sessionLasts[k])
-#define isDue(r, k) (!frozen[r] && (timer(r, k) == DUE || timer(r, k) == RUNNING && !with(guardWholeTTL)))
+#define isDue(r, k) (!frozen[r] && (timer(r, k) == DUE || timer(r, k) > DUE && !with(guardWholeTTL)))
 #define fallsDue(k) (endsBy(REPLICAS) && (isDue(0, k) || isDue(1, k)))
 /* Closing a session changes the tree only if the session is not empty after all. */
 #define seemsGone(k) (unlisted[k] || !shows((with(guardCloseBarrier) -> 0 : lag[closer[k] - 1]), k, truth.token[k], truth.period[k]))
 #define closedOn(k) (endsBy(CLOSING) && closer[k] != 0 && seemsGone(k))
 #define mayEnd(k) (timedOut(k) || fallsDue(k) || closedOn(k))
 
-#define waitsOn(r, k) (isWaiter(0, k) && is(k, SECOND) == r)
+#define waitsOn(r, k) (isWaiter(0, k) && is(placeOwner[k], SECOND) == r)
 #define hasWaiters(r) (waitsOn(r, 0) || waitsOn(r, 1) || waitsOn(r, 2))
 #define mayExpire(r) (hasWaiters(r) && (frozen[r] || mayFail(EXPIRE)))
 
 #define isStuck(p) (caller[p].step != done && !frozen[caller[p].replica] && !(is(p, REPEATS) && caller[p].step == starting))
 #define waitsFor(p, k) (isHolder(0, k) && conflicts(p, k))
-#define isKeptOut(p) (isWaiter(0, p) && (waitsFor(p, 0) || waitsFor(p, 1) || waitsFor(p, 2)))
+#define isKeptOut(p) (hasPlace(0, caller[p].place) && (waitsFor(p, 0) || waitsFor(p, 1) || waitsFor(p, 2)))
 #define isBlocked(k) (isStuck(k) && isKeptOut(k))
 /* While time stands still, a silent holder may keep a waiter out, and so those behind it too. */
 #define isExcused (ENDS == 0 && (isBlocked(0) || isBlocked(1) || isBlocked(2)))
@@ -50,7 +51,7 @@ end:
 			:: mayEnd(2) -> which = 2
 			fi;
 			d_step {
-				trace1("the holder in slot %d is ended\n", which);
+				trace1("the holder in cell %d is ended\n", which);
 				witness(timedOut(which), expiredByZooKeeper);
 				witness(!timedOut(which) && fallsDue(which), expiredByReplica);
 				beginWrite(); deleteHolder(which)
@@ -58,7 +59,7 @@ end:
 
 		/* An empty container is deleted, by Expirer.Clear or by ZooKeeper. */
 		:: d_step {
-				truth.hasQueue && !anySlot(isInQueue, 0) || truth.hasDir && isEmpty(0) ->
+				truth.hasQueue && !anyCell(isInQueue, 0) || truth.hasDir && isEmpty(0) ->
 				trace0("an empty container is deleted\n");
 				beginWrite();
 				if
@@ -87,7 +88,12 @@ end:
 				witness(true, placeExpired);
 				faults = faults - !frozen[which];
 				beginWrite();
-				eachSlot(i) { truth.place[i] = (is(i, SECOND) == which -> 0 : truth.place[i]) };
+				eachCell(i) {
+					if
+					:: waitsOn(which, i) -> deleteWaiter(i)
+					:: else
+					fi
+				};
 				skip
 			}
 
@@ -102,9 +108,9 @@ end:
 		:: d_step {
 				mayFail(ELECT) ->
 				trace0("a leader is elected\n");
-				witness(anySlot(isHolder, 0), elected);
+				witness(anyCell(isHolder, 0), elected);
 				faults--;
-				eachSlot(i) { sessionLasts[i] = ENDS != 0 && isHolder(0, i) };
+				eachCell(i) { sessionLasts[i] = (ENDS != 0 && isHolder(0, i) -> ttlOf(truth.terms[i]) : 0) };
 				lag[0] = (with(guardReconnect) -> 0 : LAG);
 				lag[1] = lag[0]
 			}
@@ -119,6 +125,7 @@ end:
 	:: timeout ->
 		d_step {
 			for (i : 0 .. CALLERS - 1) { promise(!isStuck(i) || isExcused, starves) };
+			eachCell(i) { promise(!isWaiter(0, i) || caller[placeOwner[i]].step != done, orphaned) };
 			skip
 		};
 		break
