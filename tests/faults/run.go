@@ -167,7 +167,10 @@ func settle(ctx context.Context, r *rig, gateways []*gateway, log *recorder) err
 			return nil
 		}
 		if !sleep(reaping, 500*time.Millisecond) {
-			for _, node := range nodes {
+			for i, node := range nodes {
+				if i < describedLeftovers {
+					node.Path = describeLeftover(harness.Addrs(r.ensemble), node.Path)
+				}
 				log.add(checker.Op{Kind: checker.Leftover, Name: node.Path, Sent: log.now(), Done: log.now()})
 			}
 			return err
