@@ -52,7 +52,7 @@ func TestAReaderWhoseFirstAttemptIsHeldUpIsGrantedOnce(t *testing.T) {
 	read := harness.Claim{TTL: long, Mode: "shared"}
 	r.direct.OK(t, harness.Acquire("x", read))
 	read.Key = harness.NewKey()
-	held := r.tap.HoldRequest(deletesWaiter)
+	held := r.tap.HoldRequest(harness.Does(harness.OpSetData, "/x")) // as a grant from the queue does
 	first := r.tapped.Begin(t, harness.Acquire("x", read))
 	harness.Must(t, held.Wait(harness.Context(t)))
 	repeat := r.direct.OK(t, harness.Acquire("x", read))
