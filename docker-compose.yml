@@ -3,8 +3,6 @@
 
 x-service: &service
   restart: unless-stopped
-  ulimits:
-    nofile: {soft: 20000, hard: 20000}
   logging:
     driver: json-file
     options: {max-size: 10m, max-file: "3"}
@@ -12,6 +10,8 @@ x-service: &service
 x-zookeeper: &zookeeper
   <<: *service
   image: ${ZOOKEEPER_IMAGE:-zookeeper:3.9}
+  ulimits:
+    nofile: {soft: 20000, hard: 20000}
   healthcheck:
     # A server names its mode only while it belongs to a quorum.
     test: ["CMD-SHELL", "echo srvr | nc -w 2 127.0.0.1 2181 | grep -Eq '^Mode: (leader|follower)'"]
@@ -28,7 +28,7 @@ x-zookeeper-environment: &zookeeper-environment
   ZOO_MAX_CLIENT_CNXNS: "0"
   ZOO_ADMINSERVER_ENABLED: "false"
   ZOO_AUTOPURGE_PURGEINTERVAL: "1"
-  # The session timeouts bound a lock's TTL: 1 second to 1 hour.
+  # The session timeouts bound a lock's TTL: 1 second to 1 week.
   ZOO_CFG_EXTRA: minSessionTimeout=1000 maxSessionTimeout=604800000 clientPortListenBacklog=4096
   JVMFLAGS: -Djava.security.properties=/conf/dns.security
 
@@ -38,6 +38,8 @@ x-zookeeper-files:
 
 x-replica: &replica
   <<: *service
+  # No ulimits: a replica raises its open-file limit to the engine's own maximum,
+  # and fits its connections to that. A number here could only be lower, or be refused.
   build:
     context: .
     args:

@@ -154,7 +154,7 @@ paths:
             maxLength: 255
         - name: Idempotency-Key
           in: header
-          description: A fresh random value. A repeat of a release that worked then gets 204, not 410, for at least 10 seconds.
+          description: A fresh random value. A repeat of a release that worked then gets 204, not 410, for at least 10 seconds. It may be quoted, as on PUT.
           schema:
             type: string
             minLength: 1
@@ -429,6 +429,7 @@ components:
         A fresh random value for each acquisition, of at most 255 bytes. While the grant lives, a
         repeat with this key returns the same token and restarts the lease, so callers that share a
         key share the lock. A repeat also takes over the place of an attempt that still waits.
+        A key may be sent as a structured-field string (RFC 9651), so `"k"` is the same key as `k`.
       schema:
         type: string
         minLength: 1

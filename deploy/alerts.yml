@@ -62,3 +62,19 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The certificate of {{ $labels.instance }} expires within a week."
+      - alert: ZklockAuditLinesLost
+        expr: increase(zklock_audit_lines_lost_total[10m]) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} has lost audit lines. Check what reads its log, and the disk."
+      - alert: ZklockLogLinesLost
+        expr: increase(zklock_log_lines_lost_total[10m]) > 0 unless increase(zklock_audit_lines_lost_total[10m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has lost log lines. Check what reads its log, and the disk."
+      - alert: ZklockWaitersNearLimit
+        expr: zklock_waiters / zklock_waiters_max > 0.9
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} is near its limit on waiters. Its log says at the start what limits it."

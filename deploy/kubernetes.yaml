@@ -1,4 +1,5 @@
-# An example, never applied to a cluster. Set the image and ZKLOCK_ZK, and first:
+# An example, checked against the schemas but never applied to a cluster.
+# Set the image and ZKLOCK_ZK, and first:
 #   zklock keygen ops --role admin --append keys
 #   kubectl create secret generic zklock-keys --from-file=keys
 apiVersion: apps/v1
@@ -49,6 +50,8 @@ spec:
             timeoutSeconds: 5
           resources:
             requests: {cpu: 250m, memory: 256Mi}
+            # The replica fits its limits to this: about 8,000 waiters.
+            limits: {memory: 1Gi}
           securityContext: {readOnlyRootFilesystem: true, allowPrivilegeEscalation: false}
           volumeMounts:
             # Not with subPath, which would never see a change.

@@ -63,6 +63,9 @@ func (a *api) serveAs(meter *metrics.Operation, e endpoint) http.HandlerFunc {
 			h.Set("Connection", "close") // so that the caller's next request finds another replica
 		}
 		if err := a.run(e, c); err != nil {
+			if lock.AsError(err).Code == lock.Overloaded && !a.room.ForIdle() {
+				h.Set("Connection", "close") // or it would displace a holder's idle connection
+			}
 			c.refuse(err)
 		}
 		c.measure()

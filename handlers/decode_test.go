@@ -220,6 +220,15 @@ func TestIdempotencyKey(t *testing.T) {
 		require.Contains(t, requireProblem(t, w, http.StatusBadRequest, lock.InvalidRequest), detail)
 	}
 	require.Equal(t, 1, store.calls)
+
+	for sent, want := range map[string]string{
+		`"k"`: `k`, `"a\"b\\"`: `a"b\`, `"` + x(255) + `"`: x(255),
+		`"`: `"`, `"k`: `"k`, `"a"b"`: `"a"b"`, `"a\b"`: `"a\b"`, `"a\"`: `"a\"`, `"é"`: `"é"`,
+	} {
+		send(t, h, request(put, "", key, sent, key, want))
+		require.Equal(t, want, store.acquire.Key, sent)
+	}
+	requireProblem(t, send(t, h, request(put, "", key, `""`)), http.StatusBadRequest, lock.InvalidRequest)
 }
 
 // FuzzRequest checks that any input is either refused, or reaches the store

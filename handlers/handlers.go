@@ -52,6 +52,7 @@ type Config struct {
 	Hosts    *Hosts            // nil answers to any name
 	Metrics  *metrics.Registry // served as /metrics; nil makes a new one
 	Draining <-chan struct{}   // closed when the replica is about to stop
+	Room     Room              // nil has room for everything
 }
 
 type api struct {
@@ -66,6 +67,7 @@ type api struct {
 	audit    zerolog.Logger
 	meters   meters
 	draining <-chan struct{}
+	room     Room
 }
 
 // New returns the API as a chi router.
@@ -76,6 +78,9 @@ func New(cfg Config) http.Handler {
 	if cfg.Metrics == nil {
 		cfg.Metrics = metrics.New()
 	}
+	if cfg.Room == nil {
+		cfg.Room = unlimited{}
+	}
 	r := chi.NewRouter()
 	a := &api{
 		store:  cfg.Store,
@@ -84,7 +89,7 @@ func New(cfg Config) http.Handler {
 		log:    newAccessLog(cfg.Log),
 		router: r,
 
-		keys: cfg.Keys, hosts: cfg.Hosts, audit: cfg.Log, meters: newMeters(cfg.Metrics), draining: cfg.Draining,
+		keys: cfg.Keys, hosts: cfg.Hosts, audit: cfg.Log, meters: newMeters(cfg.Metrics), draining: cfg.Draining, room: cfg.Room,
 	}
 	get := func(pattern string, e endpoint) {
 		r.Get(pattern, a.serve(e))

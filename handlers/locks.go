@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"example.com/zklock/internal/keys"
 	"example.com/zklock/internal/lock"
@@ -41,6 +40,9 @@ func (a *api) acquire(ctx context.Context, c *call) error {
 	}
 	if c.several = len(in.also) > 0; in.wait.value > 0 {
 		c.meter = a.meters.acquireWait
+	}
+	if err := a.admit(in.wait.value); err != nil {
+		return err
 	}
 	ctx, cancel := a.allowWait(ctx, c, in.wait.value)
 	defer cancel()
@@ -156,14 +158,19 @@ func (a *api) inspect(ctx context.Context, c *call) error {
 	if err != nil {
 		return err
 	}
-	var state lock.State
-	switch {
-	case in.after.given != in.wait.given:
+	if in.after.given != in.wait.given {
 		return invalid("after and wait_seconds go together; send the version that you last saw, and how long to wait for another")
-	case in.wait.value == 0:
-		state, err = a.store.Inspect(ctx, name)
-	default:
+	}
+	if in.wait.value > 0 {
 		c.meter = a.meters.watch
+	}
+	if err := a.admit(in.wait.value); err != nil {
+		return err
+	}
+	var state lock.State
+	if in.wait.value == 0 {
+		state, err = a.store.Inspect(ctx, name)
+	} else {
 		ctx, cancel := a.allowWait(ctx, c, in.wait.value)
 		defer cancel()
 		state, err = a.store.Watch(ctx, name, in.after.value, c.arrived.Add(in.wait.value))
@@ -177,6 +184,9 @@ func (a *api) inspect(ctx context.Context, c *call) error {
 func (a *api) list(ctx context.Context, c *call) error {
 	in, err := decode(listParams, c.r.URL.RawQuery, c.body)
 	if err != nil {
+		return err
+	}
+	if err := a.admit(0); err != nil {
 		return err
 	}
 	page, err := a.store.List(ctx, lock.Query{
@@ -201,26 +211,4 @@ func (c *call) lockInput(accepted params) (lock.Name, input, error) {
 	}
 	in, err := decode(accepted, c.r.URL.RawQuery, c.body)
 	return name, in, err
-}
-
-func idempotencyKey(h http.Header) (string, error) {
-	keys := h["Idempotency-Key"]
-	if len(keys) == 0 {
-		return "", nil
-	}
-	key := keys[0]
-	for _, other := range keys[1:] {
-		if other != key {
-			return "", invalid("there are two different Idempotency-Key headers; send one")
-		}
-	}
-	switch {
-	case key == "":
-		return "", invalid("the Idempotency-Key header is empty; send a fresh random value, or leave the header out")
-	case len(key) > lock.MaxKeyBytes:
-		return "", invalid("the Idempotency-Key is %d bytes long; shorten it to %d or fewer", len(key), lock.MaxKeyBytes)
-	case !utf8.ValidString(key):
-		return "", invalid("the Idempotency-Key is not valid UTF-8; send text, such as a UUID")
-	}
-	return key, nil
 }

@@ -35,7 +35,7 @@ func (s *Store) Stats() Stats {
 		IdleSessions: sessions.Unclosed, FastPath: connected,
 	}
 	for _, host := range s.servers.Hosts() {
-		stats.Servers = append(stats.Servers, ServerStats{Addr: host.Addr, Conns: host.Conns(), Usable: host.Trusted()})
+		stats.Servers = append(stats.Servers, ServerStats{Addr: host.Addr, Conns: host.Conns(), Usable: host.Usable()})
 	}
 	return stats
 }

@@ -125,6 +125,7 @@ func Open(cfg Config) (*Store, error) {
 	})
 
 	go func() { s.end(s.reader.Run()) }()
+	s.servers.Monitor(s.life)
 	go s.expirer.Run(s.life)
 	go s.setUpEagerly()
 	go s.every(time.Second, func(ctx context.Context) { _ = s.checkFloor(ctx) }) // the floor logs what it finds

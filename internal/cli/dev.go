@@ -25,7 +25,9 @@ func (c *devCmd) Run(ctx context.Context, app *App) error {
 	if !ensemble.ValidSize(c.Servers) {
 		return usageError("--servers is %d; give 1, 3 or 5", c.Servers)
 	}
-	cfg, err := c.config(app)
+	queue := c.openLog(app)
+	defer queue.Close(logPatience)
+	cfg, err := c.config(app, queue)
 	if err != nil {
 		return err
 	}

@@ -5,11 +5,14 @@ import (
 	"errors"
 	"io"
 	"os"
+	"os/signal"
+	"syscall"
 	"time"
 
 	"github.com/rs/zerolog"
 	"golang.org/x/term"
 
+	"example.com/zklock/internal/logqueue"
 	"example.com/zklock/internal/server"
 	"example.com/zklock/zkstore"
 )
@@ -20,7 +23,6 @@ type replicaFlags struct {
 	ZKRoot           string        `name:"zk-root" default:"/zklock" help:"Path of the tree in ZooKeeper. Replicas with one root share their locks."`
 	ZKSessionTimeout time.Duration `name:"zk-session-timeout" default:"5s" help:"How long a dead replica's waiters stay in their queues."`
 	RequestTimeout   time.Duration `default:"5s" help:"Time within which any request is answered, its wait aside."`
-	MaxWaiters       int           `default:"20000" help:"Most requests that may wait on this replica at once. More get 429."`
 	Reuse            bool          `negatable:"" hidden:"" help:"Has no effect."`
 	MinToken         int64         `placeholder:"TOKEN" help:"Grant nothing while the ensemble is at or below this token, as after a wipe."`
 	LogLevel         string        `default:"info" enum:"debug,info,warn,error" help:"One of ${enum}."`
@@ -28,29 +30,21 @@ type replicaFlags struct {
 	httpFlags
 }
 
-func (f *replicaFlags) config(app *App) (server.Config, error) {
+func (f *replicaFlags) config(app *App, queue *logqueue.Queue) (server.Config, error) {
 	if f.RequestTimeout < 100*time.Millisecond || f.RequestTimeout > time.Hour {
 		return server.Config{}, usageError("--request-timeout is %v; give 100ms to 1h", f.RequestTimeout)
 	}
-	log := f.logger(app.Stderr)
+	level, _ := zerolog.ParseLevel(f.LogLevel) // checked by the enum
+	log := zerolog.New(queue).Level(level).With().Timestamp().Logger()
 	cfg := server.Config{
-		Listen: f.Listen, Timeout: f.RequestTimeout, Spec: app.Spec, Version: app.version(), Log: log,
+		Listen: f.Listen, Timeout: f.RequestTimeout, Spec: app.Spec, Version: app.version(), Log: log, LogLost: queue.Lost,
 		Store: zkstore.Config{
-			Root: f.ZKRoot, SessionTimeout: f.ZKSessionTimeout, MaxWaiters: f.MaxWaiters, Timeout: f.RequestTimeout,
+			Root: f.ZKRoot, SessionTimeout: f.ZKSessionTimeout, Timeout: f.RequestTimeout,
 			MinToken: f.MinToken, Log: log,
 		},
 	}
 	err := f.apply(&cfg)
 	return cfg, err
-}
-
-func (f *replicaFlags) logger(out io.Writer) zerolog.Logger {
-	zerolog.TimeFieldFormat = "2006-01-02T15:04:05.000Z07:00"
-	if terminal := isTerminal(out); f.LogFormat == "text" || f.LogFormat == "auto" && terminal {
-		out = zerolog.ConsoleWriter{Out: out, NoColor: !terminal, TimeFormat: time.TimeOnly}
-	}
-	level, _ := zerolog.ParseLevel(f.LogLevel) // checked by the enum
-	return zerolog.New(out).Level(level).With().Timestamp().Logger()
 }
 
 func isTerminal(out io.Writer) bool {
@@ -67,7 +61,10 @@ type serveCmd struct {
 }
 
 func (c *serveCmd) Run(ctx context.Context, app *App) error {
-	cfg, err := c.config(app)
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP) // the log's terminal may close
+	queue := c.openLog(app)
+	defer queue.Close(logPatience)
+	cfg, err := c.config(app, queue)
 	if err != nil {
 		return err
 	}

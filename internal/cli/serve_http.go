@@ -1,16 +1,13 @@
 package cli
 
 import (
-	"cmp"
 	"regexp"
 	"strings"
 	"time"
 
+	"example.com/zklock/internal/capacity"
 	"example.com/zklock/internal/server"
 )
-
-// spareConnections is the default room for requests that do not wait.
-const spareConnections = 10000
 
 var hostForm = regexp.MustCompile(`^[A-Za-z0-9_.-]+(:\d+)?$`)
 
@@ -18,23 +15,44 @@ var hostForm = regexp.MustCompile(`^[A-Za-z0-9_.-]+(:\d+)?$`)
 type httpFlags struct {
 	AllowAnonymous bool          `help:"Serve beyond loopback without keys, so that anybody who can connect may do anything."`
 	AllowedHosts   []string      `placeholder:"NAME" help:"Host names to answer to, besides localhost and IP addresses. A replica on loopback without keys needs them behind a proxy."`
-	MaxConnections int           `placeholder:"N" help:"Most HTTP connections at once. The default is --max-waiters plus 10000."`
+	MaxWaiters     *int          `placeholder:"N" help:"Most requests that may wait on this replica at once. More get 429. The default is 20000, or what open files and memory allow."`
+	MaxConnections int           `placeholder:"N" help:"Most HTTP connections at once. The default is --max-waiters plus 10000, or what open files and memory allow."`
 	Drain          time.Duration `default:"${drain=0s}" help:"After SIGTERM, how long to keep serving while /readyz fails."`
 	PprofListen    string        `placeholder:"ADDR" help:"A loopback address on which to serve Go's profiles."`
 }
 
 func (f *httpFlags) apply(cfg *server.Config) error {
 	cfg.AllowAnonymous, cfg.Drain, cfg.PprofListen = f.AllowAnonymous, f.Drain, f.PprofListen
-	cfg.MaxConnections = cmp.Or(f.MaxConnections, cfg.Store.MaxWaiters+spareConnections)
-	if cfg.MaxConnections <= cfg.Store.MaxWaiters {
-		return usageError("--max-connections is %d, so waiters could keep renewals out; give more than --max-waiters, which is %d",
-			cfg.MaxConnections, cfg.Store.MaxWaiters)
+	if err := f.limit(cfg); err != nil {
+		return err
 	}
 	for _, host := range f.AllowedHosts {
 		if host = strings.TrimSpace(host); !hostForm.MatchString(host) {
 			return usageError("--allowed-hosts has %q; give names like locks.example.com, with no scheme or wildcard", host)
 		}
 		cfg.AllowedHosts = append(cfg.AllowedHosts, host)
+	}
+	return nil
+}
+
+// limit fits the limits to the flags and to what the process has.
+func (f *httpFlags) limit(cfg *server.Config) error {
+	given := capacity.Limits{Connections: f.MaxConnections}
+	if f.MaxWaiters != nil {
+		if given.Waiters = *f.MaxWaiters; given.Waiters < 1 {
+			return usageError("--max-waiters is %d; give at least 1", given.Waiters)
+		}
+	}
+	if waiters := max(given.Waiters, 1); given.Connections != 0 && given.Connections <= waiters {
+		return usageError("--max-connections is %d, so waiters could keep renewals out; give more than --max-waiters, which is at least %d",
+			given.Connections, waiters)
+	}
+	cfg.Resources = capacity.Discover()
+	cfg.Limits = capacity.Plan(given, cfg.Resources)
+	cfg.Store.MaxWaiters = cfg.Limits.Waiters
+	if cfg.Limits.Connections < given.Connections || cfg.Limits.Waiters < given.Waiters {
+		cfg.Log.Warn().Int("open_files", cfg.Resources.Files).Int("max_connections", cfg.Limits.Connections).Int("max_waiters", cfg.Limits.Waiters).
+			Msg("lowered --max-connections or --max-waiters to fit the open-file limit; raise that with ulimit -n or LimitNOFILE")
 	}
 	return nil
 }

@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"sync"
 	"sync/atomic"
+
+	"example.com/zklock/internal/capacity"
 )
 
 // connLimiter is a listener that bounds the connections of one http.Server,
@@ -17,7 +19,7 @@ import (
 // idle it waits, with the rest behind it in the kernel's backlog.
 type connLimiter struct {
 	net.Listener
-	max     int
+	limits  capacity.Limits
 	evicted atomic.Uint64
 
 	mu      sync.Mutex
@@ -27,8 +29,8 @@ type connLimiter struct {
 	idle    list.List                  // of net.Conn, oldest first
 }
 
-func limitConns(inner net.Listener, limit int) *connLimiter {
-	l := &connLimiter{Listener: inner, max: limit, open: map[net.Conn]*list.Element{}}
+func limitConns(inner net.Listener, limits capacity.Limits) *connLimiter {
+	l := &connLimiter{Listener: inner, limits: limits, open: map[net.Conn]*list.Element{}}
 	l.changed.L = &l.mu
 	return l
 }
@@ -40,7 +42,7 @@ func (l *connLimiter) Accept() (net.Conn, error) {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for len(l.open) >= l.max {
+	for len(l.open) >= l.limits.Connections {
 		if l.closed {
 			_ = conn.Close()
 			return nil, net.ErrClosed
@@ -89,6 +91,22 @@ func (l *connLimiter) track(conn net.Conn, state http.ConnState) {
 		delete(l.open, conn)
 	}
 	l.changed.Signal()
+}
+
+// ForWait implements handlers.Room.
+func (l *connLimiter) ForWait() bool { return l.busy() <= l.limits.BusyForWaits() }
+
+// ForGrant implements handlers.Room.
+func (l *connLimiter) ForGrant() bool { return l.busy() <= l.limits.BusyForGrants() }
+
+// ForIdle implements handlers.Room.
+func (l *connLimiter) ForIdle() bool { return l.count() <= l.limits.BusyForWaits() }
+
+// busy counts the connections that a newcomer cannot displace.
+func (l *connLimiter) busy() int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return len(l.open) - l.idle.Len()
 }
 
 func (l *connLimiter) count() int {

@@ -17,6 +17,8 @@ import (
 	"github.com/rs/zerolog"
 
 	"example.com/zklock/handlers"
+	"example.com/zklock/internal/capacity"
+	"example.com/zklock/internal/logqueue"
 	"example.com/zklock/internal/metrics"
 	"example.com/zklock/zkstore"
 )
@@ -40,13 +42,15 @@ type Config struct {
 	Spec    []byte
 	Version string
 	Log     zerolog.Logger
+	LogLost func() logqueue.Losses
 	Store   zkstore.Config
 
 	KeysFile       string // "" makes every caller anonymous
 	AllowAnonymous bool   // even beyond loopback
 	AllowedHosts   []string
 	TLS            TLSFiles
-	MaxConnections int
+	Resources      capacity.Resources
+	Limits         capacity.Limits
 	Drain          time.Duration // between failing /readyz and closing the port
 	PprofListen    string        // "" for none
 }
@@ -54,7 +58,9 @@ type Config struct {
 // Run serves until ctx ends, drains, and releases no lock. A further SIGTERM or
 // interrupt cuts the drain short.
 func Run(ctx context.Context, listener net.Listener, cfg Config) error {
-	defer runtime.KeepAlive(make([]byte, ballastBytes))
+	if memory := cfg.Resources.MemoryBytes; memory == 0 || memory >= 8*ballastBytes {
+		defer runtime.KeepAlive(make([]byte, ballastBytes))
+	}
 	defer listener.Close()
 	// Certificates and keys stay current through the drain.
 	life, end := context.WithCancel(context.WithoutCancel(ctx))
@@ -75,13 +81,14 @@ func Run(ctx context.Context, listener net.Listener, cfg Config) error {
 	}
 	defer store.Close()
 
-	limited := limitConns(listener, cfg.MaxConnections)
+	limited := limitConns(listener, cfg.Limits)
+	exportLog(registry, cfg.LogLost)
 	exportConns(registry, limited)
 	exportStore(registry, store.Stats)
 	server := &http.Server{
 		Handler: handlers.New(handlers.Config{
 			Store: store, Log: cfg.Log, Spec: cfg.Spec, Timeout: cfg.Timeout,
-			Keys: files.keys, Hosts: allowedHosts(cfg, listener.Addr()), Metrics: registry, Draining: draining,
+			Keys: files.keys, Hosts: allowedHosts(cfg, listener.Addr()), Metrics: registry, Draining: draining, Room: limited,
 		}),
 		ReadHeaderTimeout: cfg.Timeout, // also bounds a TLS handshake
 		WriteTimeout:      2 * cfg.Timeout,
@@ -101,6 +108,8 @@ func Run(ctx context.Context, listener net.Listener, cfg Config) error {
 	go func() { served <- server.Serve(listener) }()
 	cfg.Log.Info().Stringer("listen", listener.Addr()).Strs("zk", cfg.Store.Servers).Str("version", cfg.Version).
 		Bool("keys", files.keys != nil).Bool("tls", files.tls != nil).Msg("serving")
+	cfg.Log.Info().Int("max_connections", cfg.Limits.Connections).Int("max_waiters", cfg.Limits.Waiters).
+		Int("open_files", cfg.Resources.Files).Int64("memory_bytes", cfg.Resources.MemoryBytes).Msg("limits")
 
 	var drain time.Duration // a replica that has failed has nothing left to offer
 	select {

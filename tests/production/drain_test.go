@@ -70,7 +70,7 @@ func needNginx(t *testing.T) string {
 	return ""
 }
 
-// startNginx runs deploy/nginx.conf, with only its addresses changed.
+// startNginx runs deploy/nginx.conf, with its addresses and directories changed.
 func startNginx(t *testing.T, binary string, first, second *harness.Replica) *harness.Caller {
 	t.Helper()
 	shipped, err := os.ReadFile("../../deploy/nginx.conf")
@@ -78,15 +78,16 @@ func startNginx(t *testing.T, binary string, first, second *harness.Replica) *ha
 	port, err := ensemble.FreePort()
 	require.NoError(t, err)
 	dir, addr := t.TempDir(), fmt.Sprint("127.0.0.1:", port)
-	config := "daemon off; master_process off; pid pid; events {} http { access_log off;\n"
+	local := "\nhttp { access_log off;\n"
 	for _, kind := range []string{"client_body", "proxy", "fastcgi", "uwsgi", "scgi"} {
-		config += kind + "_temp_path tmp;\n"
+		local += kind + "_temp_path tmp;\n"
 	}
-	config += strings.NewReplacer("127.0.0.1:8080", addr, "127.0.0.1:8081", first.Addr(), "127.0.0.1:8082", second.Addr()).Replace(string(shipped))
-	write(t, filepath.Join(dir, "nginx.conf"), config+"}")
+	config := strings.NewReplacer("\nhttp {", local, "127.0.0.1:8080", addr, "127.0.0.1:8081", first.Addr(), "127.0.0.1:8082", second.Addr()).Replace(string(shipped))
+	write(t, filepath.Join(dir, "nginx.conf"), "daemon off; master_process off; pid pid;\n"+config)
 
+	// One process can be killed cleanly, but it ignores worker_rlimit_nofile.
 	var log strings.Builder
-	cmd := exec.CommandContext(t.Context(), binary, "-p", dir, "-c", "nginx.conf", "-e", "stderr")
+	cmd := exec.CommandContext(t.Context(), "sh", "-c", `ulimit -n "$(ulimit -Hn)"; exec "$@"`, "sh", binary, "-p", dir, "-c", "nginx.conf", "-e", "stderr")
 	cmd.Stderr = &log
 	require.NoError(t, cmd.Start())
 	t.Cleanup(func() {

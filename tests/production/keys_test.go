@@ -2,6 +2,7 @@ package production_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -57,6 +58,12 @@ func TestPrincipalsOwnTheirLeases(t *testing.T) {
 		ForwardedFor                          string `json:"forwarded_for"`
 	}
 	var audit []line
+	harness.Eventually(t, func() error { // a line may be written after its answer
+		if count := strings.Count(logOf(t, replica), `"message":"audit"}`+"\n"); count < 5 {
+			return fmt.Errorf("the log has %d audit lines", count)
+		}
+		return nil
+	})
 	for text := range strings.Lines(logOf(t, replica)) {
 		if strings.Contains(text, `"message":"audit"`) {
 			var l line
@@ -144,7 +151,7 @@ func TestUnsafeOrBrokenSettingsStopTheStart(t *testing.T) {
 		{[]string{"--tls-cert", empty, "--tls-key=-----BEGIN secret"}, 64, "not its contents"},
 		{[]string{"--tls-client-ca", empty}, 64, "needs HTTPS"},
 		{[]string{"--allowed-hosts", "https://locks.test"}, 64, "no scheme"},
-		{[]string{"--max-connections", "10"}, 64, "--max-waiters"},
+		{[]string{"--max-connections", "10", "--max-waiters", "10"}, 64, "--max-waiters"},
 		{[]string{"--pprof-listen", ":0"}, 1, "not on loopback"},
 	} {
 		_, stderr, status := zklock(t, append([]string{"serve", "--zk", harness.Addrs(cluster)[0], "--listen", "127.0.0.1:0"}, tc.flags...)...)

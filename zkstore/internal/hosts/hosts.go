@@ -44,6 +44,7 @@ type Host struct {
 	log      zerolog.Logger
 	tls      *tls.Config  // nil for plain TCP
 	open     atomic.Int32 // connections
+	down     atomic.Bool  // it failed its latest health check
 	resolver resolver
 
 	mu       sync.Mutex

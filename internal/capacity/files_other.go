@@ -1,0 +1,5 @@
+//go:build !unix
+
+package capacity
+
+func fileLimit() int { return 0 }

@@ -1,0 +1,100 @@
+//go:build unix
+
+package production_test
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"os"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"example.com/zklock/tests/harness"
+)
+
+// crowd sends requests that stay open until the test ends, and counts the answers.
+type crowd struct{ refused, others atomic.Int64 }
+
+func (c *crowd) send(t *testing.T, caller *harness.Caller, count int, request func(i int) harness.Request) {
+	var callers sync.WaitGroup
+	ctx, cancel := context.WithCancel(t.Context())
+	t.Cleanup(func() { cancel(); callers.Wait() })
+	for i := range count {
+		callers.Go(func() {
+			if answer, _ := caller.Do(ctx, request(i)); answer.Status == http.StatusTooManyRequests {
+				c.refused.Add(1)
+			} else {
+				c.others.Add(1)
+			}
+		})
+	}
+}
+
+// It is serial, because its crowd would slow the others.
+func TestWaitersCannotUseUpTheDescriptors(t *testing.T) {
+	const holders, waiters = 100, 1100
+	log := newLogFile(t)
+	p := launch(t, log, "ulimit -n 1024", "--request-timeout", "30s").ready(t)
+	grants := p.AllOK(t, holders, func(i int) harness.Request { return acquire(fmt.Sprint(i)) })
+	var c crowd
+	c.send(t, p.Unchecked(), waiters, func(i int) harness.Request {
+		return harness.Acquire(fmt.Sprint(i%holders), harness.Claim{Wait: long})
+	})
+	harness.Eventually(t, func() error {
+		answer, err := p.Do(t.Context(), harness.Get("/metrics")) // an idle connection may be displaced
+		if err != nil {
+			return err
+		}
+		return contains(string(answer.Body), fmt.Sprintf("\nzklock_waiters %d\n", waiters-c.refused.Load()))
+	})
+	require.Zero(t, c.others.Load())
+	require.GreaterOrEqual(t, c.refused.Load(), int64(waiters-597))
+	t.Logf("%d waiters got 429", c.refused.Load())
+
+	p.AllOK(t, holders, func(i int) harness.Request { return grants[i].Renewal() })
+	// A new TTL needs a new connection to ZooKeeper.
+	p.OK(t, harness.Acquire("new", harness.Claim{TTL: 2 * long}))
+	p.stop(t)
+	text, err := os.ReadFile(log.Name())
+	require.NoError(t, err)
+	require.Contains(t, string(text), `"max_connections":896,"max_waiters":597,"open_files":1024`)
+	require.NotContains(t, string(text), "too many open files")
+}
+
+func TestLimitsFollowMemory(t *testing.T) {
+	t.Parallel()
+	p := launch(t, newLogFile(t), "export GOMEMLIMIT=100MiB").ready(t)
+	require.Equal(t, 460, metric(t, p.Caller, "zklock_http_connections_max"))
+	require.Equal(t, 306, metric(t, p.Caller, "zklock_waiters_max"))
+	p.work(t, 1)
+}
+
+func TestWaitsAreRefusedFirstAndRenewalsLast(t *testing.T) {
+	t.Parallel()
+	// Waits may make 6 connections busy, and grants 9.
+	replica := start(t, harness.NewRoot(), "--max-waiters", "3", "--max-connections", "12", "--request-timeout", "5m")
+	occupy := func(connections int) {
+		for range connections {
+			conn := dial(t, replica.Addr(), "GET /healthz HTTP/1.1\r\nHost: localhost\r\nExpect: 100-continue\r\nContent-Length: 1\r\n\r\n")
+			require.Equal(t, http.StatusContinue, readStatus(t, conn))
+		}
+	}
+	refused := func(requests ...harness.Request) {
+		for _, request := range requests {
+			replica.Send(t, request).WantProblem(t, http.StatusTooManyRequests, "overloaded")
+		}
+	}
+	occupy(6)
+	refused(harness.Acquire("a", harness.Claim{Wait: long}), harness.Watch("a", "0", long))
+	grant := replica.OK(t, acquire("a"))
+
+	occupy(3)
+	refused(acquire("b"), harness.Inspect("a"), harness.List("", 0, ""))
+	replica.OK(t, harness.Get("/readyz"))
+	replica.OK(t, grant.Renewal())
+	replica.OK(t, grant.Release())
+}

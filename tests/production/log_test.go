@@ -1,0 +1,153 @@
+//go:build unix
+
+package production_test
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/creack/pty"
+	"github.com/stretchr/testify/require"
+
+	"example.com/zklock/tests/harness"
+)
+
+func pipe(t *testing.T) (reader, writer *os.File) {
+	t.Helper()
+	reader, writer, err := os.Pipe()
+	require.NoError(t, err)
+	t.Cleanup(func() { _, _ = reader.Close(), writer.Close() })
+	return reader, writer
+}
+
+// fullPipe returns a pipe that takes nothing more until it is read.
+func fullPipe(t *testing.T) (reader, writer *os.File) {
+	t.Helper()
+	reader, writer = pipe(t)
+	require.NoError(t, writer.SetWriteDeadline(time.Now().Add(time.Second)))
+	n, err := writer.WriteString(strings.Repeat("\n", 2<<20))
+	require.ErrorIs(t, err, os.ErrDeadlineExceeded)
+	require.Positive(t, n)
+	return reader, writer
+}
+
+// work makes two audit lines for each job.
+func (p *process) work(t *testing.T, jobs int) {
+	t.Helper()
+	for i := range jobs {
+		grant := p.OK(t, acquire(fmt.Sprint("job/", i)))
+		p.OK(t, grant.Renewal())
+		p.OK(t, grant.Release())
+	}
+}
+
+// chatter makes a long line for each request, at debug level.
+func (p *process) chatter(t *testing.T, requests int) {
+	t.Helper()
+	caller := p.Unchecked()
+	for range requests {
+		caller.Send(t, harness.Get("/"+strings.Repeat("x", 1024))).Want(t, http.StatusNotFound)
+	}
+}
+
+func TestAStalledLogLosesLinesAndSaysHowMany(t *testing.T) {
+	t.Parallel()
+	const jobs = 20
+	reader, writer := fullPipe(t)
+	p := launch(t, writer, "", "--log-level", "debug").ready(t)
+	require.NoError(t, writer.Close())
+	p.work(t, jobs)
+	for round := 0; metric(t, p.Caller, "zklock_log_lines_lost_total") == 0; round++ {
+		require.Less(t, round, 40, "the buffer has no bound")
+		p.chatter(t, 250)
+	}
+	p.work(t, jobs)
+	lost := metric(t, p.Caller, "zklock_audit_lines_lost_total")
+	require.Positive(t, lost)
+
+	require.NoError(t, reader.SetReadDeadline(time.Now().Add(harness.Patience)))
+	var line struct {
+		Message   string
+		LostAudit int `json:"lost_audit_lines"`
+	}
+	audit := 0
+	for lines := bufio.NewScanner(reader); line.LostAudit == 0 || audit+lost < 4*jobs; {
+		require.True(t, lines.Scan(), "the log ended after %d audit lines: %v", audit, lines.Err())
+		if len(lines.Bytes()) > 0 {
+			require.NoError(t, json.Unmarshal(lines.Bytes(), &line))
+			if line.Message == "audit" {
+				audit++
+			}
+		}
+	}
+	require.Equal(t, lost, line.LostAudit)
+	p.stop(t)
+}
+
+func TestNoLogDestinationStopsAReplicaOrItsExit(t *testing.T) {
+	t.Parallel()
+	t.Run("a closed pipe, and a hang-up", func(t *testing.T) {
+		t.Parallel()
+		reader, writer := pipe(t)
+		require.NoError(t, reader.Close())
+		p := launch(t, writer, "").ready(t)
+		require.NoError(t, p.cmd.Process.Signal(syscall.SIGHUP))
+		p.work(t, 3)
+		awaitMetric(t, p.Caller, "zklock_audit_lines_lost_total", 6)
+		p.stop(t)
+	})
+	t.Run("a file that cannot grow", func(t *testing.T) {
+		t.Parallel()
+		p := launch(t, newLogFile(t), "ulimit -f 0").ready(t)
+		p.work(t, 3)
+		awaitMetric(t, p.Caller, "zklock_audit_lines_lost_total", 6)
+		p.stop(t)
+	})
+	t.Run("a terminal that nobody reads", func(t *testing.T) {
+		t.Parallel()
+		screen, terminal, err := pty.Open()
+		require.NoError(t, err)
+		t.Cleanup(func() { _, _ = screen.Close(), terminal.Close() })
+		p := launch(t, terminal, "", "--log-level", "debug").ready(t)
+		p.chatter(t, 200)
+		p.work(t, 3)
+		p.stop(t)
+	})
+	t.Run("a full pipe, and an error to report", func(t *testing.T) {
+		t.Parallel()
+		_, writer := fullPipe(t)
+		require.Equal(t, 1, launch(t, writer, "", "--keys", t.TempDir()+"/missing").exitStatus(t))
+	})
+}
+
+func TestTheLastLinesAreWrittenAtExit(t *testing.T) {
+	t.Parallel()
+	reader, writer := fullPipe(t)
+	p := launch(t, writer, "").ready(t)
+	require.NoError(t, writer.Close())
+	p.work(t, 3)
+	require.NoError(t, p.cmd.Process.Signal(syscall.SIGTERM))
+	time.Sleep(100 * time.Millisecond) // for a replica that does not wait to be gone
+	require.NoError(t, reader.SetReadDeadline(time.Now().Add(harness.Patience)))
+	log, err := io.ReadAll(reader)
+	require.NoError(t, err)
+	require.Equal(t, 6, strings.Count(string(log), `"message":"audit"`))
+	require.Contains(t, string(log), "stopping")
+	require.Zero(t, p.exitStatus(t))
+}
+
+func newLogFile(t *testing.T) *os.File {
+	t.Helper()
+	file, err := os.CreateTemp(t.TempDir(), "log")
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = file.Close() })
+	return file
+}

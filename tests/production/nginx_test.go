@@ -1,0 +1,58 @@
+//go:build unix
+
+package production_test
+
+import (
+	"fmt"
+	"net/http"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"example.com/zklock/tests/harness"
+)
+
+// It is serial, because its crowd would slow the others.
+func TestNginxCarriesACrowdAndLeavesAFrozenReplica(t *testing.T) {
+	const holders, waiters = 40, 2000
+	nginx := needNginx(t)
+	root := harness.NewRoot()
+	first, second := start(t, root, "--request-timeout", "30s"), start(t, root, "--request-timeout", "30s")
+	proxy := startNginx(t, nginx, first, second)
+	name := func(i int) string { return fmt.Sprint("a b/%41?/", i%holders) } // nginx must not decode it twice
+	grants := proxy.AllOK(t, holders, func(i int) harness.Request { return acquire(name(i)) })
+	var c crowd
+	c.send(t, proxy.Unchecked(), waiters, func(i int) harness.Request { return harness.Acquire(name(i), harness.Claim{Wait: long}) })
+	for i := range holders {
+		first.AwaitWaiters(t, name(i), waiters/holders)
+	}
+	renewAll := func() (slowest time.Duration) {
+		for _, grant := range grants {
+			renewal := proxy.Settle(t, grant.Renewal()).Want(t, http.StatusOK)
+			slowest = max(slowest, renewal.Answered.Sub(renewal.Sent))
+		}
+		return slowest
+	}
+	t.Logf("beside %d waiters, the slowest renewal took %v", waiters, renewAll())
+	require.Zero(t, c.refused.Load()+c.others.Load())
+
+	// Both are silent for longer than nginx's first two tries, as in an election.
+	require.NoError(t, first.Freeze())
+	require.NoError(t, second.Freeze())
+	renewal, release := proxy.Begin(t, grants[0].Renewal()), proxy.Begin(t, grants[holders-1].Release())
+	time.Sleep(2500 * time.Millisecond)
+	require.NoError(t, first.Thaw())
+	require.NoError(t, second.Thaw())
+	renewal().Want(t, http.StatusOK, http.StatusServiceUnavailable)
+	release().Want(t, http.StatusNoContent, http.StatusServiceUnavailable)
+	grants = grants[:holders-1]
+
+	// A second nginx has no memory of those failures.
+	proxy = startNginx(t, nginx, first, second)
+	require.NoError(t, first.Freeze())
+	t.Logf("with a replica frozen, the slowest renewal took %v", renewAll())
+	for _, grant := range grants[:4] {
+		proxy.Settle(t, grant.Release()).Want(t, http.StatusNoContent, http.StatusGone)
+	}
+}
