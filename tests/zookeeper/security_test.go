@@ -11,6 +11,7 @@ import (
 	"net"
 	"net/http"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -73,6 +74,15 @@ func TestTLSToZooKeeper(t *testing.T) {
 	for _, r := range []*harness.Replica{mistrustful, anonymous} {
 		r.Send(t, acquire("y")).Want(t, http.StatusServiceUnavailable)
 	}
+
+	// By the time that a later replica has failed a health check, a has had its own.
+	awaitLog(t, mistrustful, "fails its health check")
+	harness.Eventually(t, func() error {
+		if usable := fmt.Sprintf("server_usable{server=%q} 1", secure[0]); !strings.Contains(string(a.OK(t, harness.Get("/metrics")).Body), usable) {
+			return fmt.Errorf("the metrics lack %s", usable)
+		}
+		return nil
+	})
 }
 
 func TestDigestAuthenticationClosesTheWholeTree(t *testing.T) {
