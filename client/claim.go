@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"net/http"
+	"slices"
 	"time"
 )
 
@@ -16,6 +17,8 @@ const (
 	// defaultSlice is how long one request waits. It is under the idle timeout of
 	// most proxies, and it ends a wait on a frozen replica behind a load balancer.
 	defaultSlice = 50 * time.Second
+	// queueCheck is how often a request that waits longer than that is looked for in the queue.
+	queueCheck = 20 * time.Second
 	// sliceTTLs keeps the margin that is taken from a wait under a quarter of the TTL.
 	sliceTTLs = 240
 )
@@ -52,19 +55,49 @@ func (cl *claim) slice(byDefault time.Duration) time.Duration {
 // left it tries once, which gives the place up.
 func (cl *claim) ask(ctx context.Context, replica int32, left, timeout time.Duration) (Lease, error) {
 	if left > 0 {
-		lease, err := cl.client.fetchLease(ctx, replica, cl.request(min(left, cl.slice(defaultSlice)), keepPlace), timeout)
+		lease, err := cl.send(ctx, replica, cl.request(min(left, cl.slice(defaultSlice)), keepPlace), timeout)
 		if !errors.Is(err, ErrUnsupported) {
 			cl.placed = cl.placed || errors.Is(err, ErrHeld) || transient(err)
 			return lease, err
 		}
 	}
 	// A replica that keeps no places queues each slice anew, so it gets long ones.
-	lease, err := cl.client.fetchLease(ctx, replica, cl.request(min(left, cl.slice(maxWait)), 0), timeout)
+	lease, err := cl.send(ctx, replica, cl.request(min(left, cl.slice(maxWait)), 0), timeout)
 	if cl.doubtful == nil && (transient(err) || lease.Replayed) {
 		cl.doubtful = &lease.sent
 	}
 	cl.placed = cl.placed && errors.Is(err, ErrUnsupported)
 	return lease, err
+}
+
+// send makes one attempt, and watches over it if it waits for long.
+func (cl *claim) send(ctx context.Context, replica int32, r request, timeout time.Duration) (Lease, error) {
+	ctx, hangUp := context.WithCancelCause(ctx)
+	defer hangUp(nil)
+	if r.wait > defaultSlice {
+		go cl.checkQueue(ctx, replica, timeout, hangUp)
+	}
+	return cl.client.fetchLease(ctx, replica, r, timeout)
+}
+
+// checkQueue hangs up on a request that is no longer in the lock's queue, as
+// happens when its replica freezes and loses its session. That shows through any
+// replica behind the same URL, and unlike a short slice it costs no place. One
+// absence proves nothing, since the grant may be on its way.
+func (cl *claim) checkQueue(ctx context.Context, replica int32, timeout time.Duration, hangUp context.CancelCauseFunc) {
+	for absences := 0; sleep(ctx, queueCheck) == nil; {
+		state, err := fetch[State](ctx, cl.client, replica, request{method: http.MethodGet, target: cl.path}, timeout)
+		switch {
+		case err != nil || state.WaiterCount > len(state.Waiters):
+			// We cannot tell.
+		case slices.ContainsFunc(state.Waiters, func(w Waiter) bool { return w.Owner == cl.opts.Owner }):
+			absences = 0
+		default:
+			if absences++; absences == 2 {
+				hangUp(errNoAnswer)
+			}
+		}
+	}
 }
 
 // usable reports whether a lease leaves time to work. A replay of a lease in

@@ -20,6 +20,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 )
@@ -56,6 +57,9 @@ type Client struct {
 	cfg     Config // with defaults filled in, and URLs without a final slash
 	http    *http.Client
 	current atomic.Int32 // index in cfg.URLs of the replica to try first
+
+	mu       sync.Mutex
+	redialed time.Time // when idle connections were last closed after a silence
 }
 
 // New checks the configuration. It does not contact the service.
@@ -108,7 +112,11 @@ func httpClient(cfg Config) *http.Client {
 	if cfg.HTTPClient != nil {
 		c = *cfg.HTTPClient
 	} else {
+		// HTTP/2 would send a retry down the very connection that has gone silent.
+		var protocols http.Protocols
+		protocols.SetHTTP1(true)
 		c.Transport = &http.Transport{
+			Protocols:           &protocols,
 			Proxy:               http.ProxyFromEnvironment,
 			TLSClientConfig:     cfg.TLS.Clone(),
 			TLSHandshakeTimeout: 10 * time.Second,
@@ -120,6 +128,18 @@ func httpClient(cfg Config) *http.Client {
 	// A redirect can turn a PUT into a GET, whose 200 grants nothing.
 	c.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	return &c
+}
+
+// redial makes the next request open a new connection, because one that was sent
+// at the given time has met silence. Whatever swallowed it, such as a firewall
+// that lost its state, has probably taken the idle connections too.
+func (c *Client) redial(sent time.Time) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !sent.Before(c.redialed) {
+		c.redialed = time.Now()
+		c.http.CloseIdleConnections()
+	}
 }
 
 // leave moves on from a replica, unless another call has done so already.

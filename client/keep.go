@@ -54,6 +54,7 @@ func (l *Lock) renew(patience time.Duration) {
 
 	outcomes := make(chan outcome)
 	replica, next := c.current.Load(), time.Now()
+	var unanswered time.Time // the sending of the latest attempt, until it ends
 	for started := 0; l.Err() == nil; {
 		if !time.Now().Before(next) {
 			if started > 0 {
@@ -61,6 +62,10 @@ func (l *Lock) renew(patience time.Duration) {
 				replica = c.after(replica)
 				l.noteFailure(nil)
 			}
+			if !unanswered.IsZero() {
+				c.redial(unanswered)
+			}
+			unanswered = time.Now()
 			o := outcome{replica: replica}
 			attempts.Go(func() {
 				o.lease, o.err = c.fetchLease(ctx, o.replica, req, 5*patience)
@@ -79,6 +84,9 @@ func (l *Lock) renew(patience time.Duration) {
 				return
 			}
 			if o.replica == replica {
+				if !errors.Is(o.err, errNoAnswer) {
+					unanswered = time.Time{}
+				}
 				next = time.Now().Add(min(patience, c.pauseAfter(started, o.err)))
 			}
 		}

@@ -56,6 +56,13 @@ func (o Options) withDefaults() (Options, error) {
 	case slices.ContainsFunc(o.Also, func(name string) bool { return !utf8.ValidString(name) }):
 		// JSON would replace the bad bytes, and so ask for another lock.
 		return o, fmt.Errorf("%w: a name in Also is not valid UTF-8; give names as text", ErrInvalid)
+	case !utf8.ValidString(o.Owner):
+		return o, fmt.Errorf("%w: the owner %q is not valid UTF-8; give it as text", ErrInvalid, o.Owner)
+	}
+	for key, value := range o.Metadata {
+		if !utf8.ValidString(key) || !utf8.ValidString(value) {
+			return o, fmt.Errorf("%w: the metadata under %q is not valid UTF-8; give it as text, or encode it", ErrInvalid, key)
+		}
 	}
 	return o, nil
 }

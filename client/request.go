@@ -45,6 +45,7 @@ func (c *Client) send(ctx context.Context, replica int32, r request, timeout tim
 		go c.probe(ctx, replica, timeout, hangUp)
 	}
 
+	sent := time.Now()
 	body, err := c.exchange(ctx, c.cfg.URLs[replica], r)
 	if _, refused := errors.AsType[*Error](err); err == nil || refused {
 		return body, err
@@ -53,6 +54,9 @@ func (c *Client) send(ctx context.Context, replica int32, r request, timeout tim
 		err = context.Cause(ctx)
 	} else if wrapper, ok := errors.AsType[*url.Error](err); ok {
 		err = wrapper.Err
+	}
+	if errors.Is(err, errNoAnswer) || errors.Is(err, context.DeadlineExceeded) {
+		c.redial(sent)
 	}
 	return nil, fmt.Errorf("%s: %w", c.cfg.URLs[replica], err)
 }
