@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"os/signal"
 	"slices"
@@ -24,14 +23,14 @@ const reasonKey = "reason"
 
 // claimFlags are common to run and acquire.
 type claimFlags struct {
-	TTL        time.Duration     `name:"ttl" default:"10s" help:"How long the lease lasts without a renewal, up to 7d."`
-	Wait       waitFlag          `default:"0" placeholder:"0" help:"How long to wait for the lock, or 'forever'."`
-	Shared     bool              `help:"Hold the lock together with other shared holders."`
-	MaxHolders *int              `placeholder:"N" help:"Share the lock among at most N holders, each with a slot of its own."`
-	Also       []string          `sep:"none" placeholder:"NAME" help:"Another lock to take at the same time, with the same token. May be repeated."`
-	Owner      string            `placeholder:"LABEL" help:"Label shown to others. The default is HOST:PID."`
-	Reason     string            `placeholder:"TEXT" help:"Why the lock is taken. Whoever it blocks is shown this."`
-	Metadata   map[string]string `mapsep:"none" placeholder:"K=V" help:"Text shown to others. May be repeated."`
+	TTL        time.Duration `name:"ttl" default:"10s" help:"How long the lease lasts without a renewal, up to 7d."`
+	Wait       waitFlag      `default:"0" placeholder:"0" help:"How long to wait for the lock, or 'forever'."`
+	Shared     bool          `help:"Hold the lock together with other shared holders."`
+	MaxHolders *int          `placeholder:"N" help:"Share the lock among at most N holders, each with a slot of its own."`
+	Also       []string      `sep:"none" placeholder:"NAME" help:"Another lock to take at the same time, with the same token. May be repeated."`
+	Owner      string        `placeholder:"LABEL" help:"Label shown to others. The default is HOST:PID."`
+	Reason     string        `placeholder:"TEXT" help:"Why the lock is taken. Whoever it blocks is shown this."`
+	Metadata   []string      `sep:"none" placeholder:"K=V" help:"Text shown to others. May be repeated."`
 }
 
 type waitFlag time.Duration
@@ -55,7 +54,13 @@ func (w *waitFlag) Decode(ctx *kong.DecodeContext) error {
 
 func (f *claimFlags) options() (client.Options, error) {
 	opts := client.Options{TTL: f.TTL, Wait: time.Duration(f.Wait), Shared: f.Shared, Also: f.Also, Owner: f.Owner, Metadata: map[string]string{}}
-	maps.Copy(opts.Metadata, f.Metadata)
+	for _, pair := range f.Metadata {
+		key, value, ok := strings.Cut(pair, "=")
+		if !ok {
+			return opts, usageError("--metadata is %q; write it as KEY=VALUE", pair)
+		}
+		opts.Metadata[key] = value
+	}
 	if f.Reason != "" {
 		opts.Metadata[reasonKey] = f.Reason
 	}

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"reflect"
 	"strings"
 	"syscall"
 
@@ -23,6 +24,9 @@ const (
 	exitBusy        = 75
 	exitLeaseLost   = 76
 	exitDenied      = 77
+
+	// This is the status of timeout(1).
+	exitTimedOut = 124
 
 	// These are the shell's.
 	exitCannotExecute = 126
@@ -81,11 +85,9 @@ func (app *App) Main(args []string) int {
 		kong.Writers(app.Stdout, app.Stderr),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
 		kong.TypeMapper(durationType, durationMapper),
+		kong.KindMapper(reflect.String, stringMapper),
 	)
-	if len(args) == 0 {
-		args = []string{"--help"}
-	}
-	command, err := parser.Parse(args)
+	command, err := parser.Parse(commandFirst(parser.Model, args))
 	if err != nil && strings.Contains(err.Error(), "-----BEGIN") { // the parser quotes what it refuses
 		return app.report(usageError("an argument is PEM text; give the path of its file"))
 	}

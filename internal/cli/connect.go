@@ -69,13 +69,14 @@ func (f *endpointFlags) apiKey() (string, error) {
 	return key, err
 }
 
-// environment extends env so that a nested zklock reaches the same service,
+func (f *endpointFlags) urlVariable() string { return "ZKLOCK_URL=" + strings.Join(f.URL, ",") }
+
+// environment extends env so that a nested zklock has the same credentials,
 // from any directory.
 func (f *endpointFlags) environment(env []string) []string {
 	if f.apiKeyFile() != "" {
 		env = without(env, "ZKLOCK_API_KEY")
 	}
-	env = append(env, "ZKLOCK_URL="+strings.Join(f.URL, ","))
 	for name, path := range map[string]string{"API_KEY": f.apiKeyFile(), "CA": f.CAFile, "CERT": f.CertFile, "KEY": f.KeyFile} {
 		if absolute, err := filepath.Abs(path); path != "" && err == nil {
 			env = append(env, "ZKLOCK_"+name+"_FILE="+absolute)

@@ -3,8 +3,13 @@ package cli
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
 
 	"example.com/zklock/client"
 )
@@ -13,7 +18,7 @@ import (
 const tableRows = 1000
 
 type listCmd struct {
-	Prefix string `arg:"" optional:"" help:"Only names that begin with this."`
+	Prefix string `arg:"" optional:"" help:"Only names that begin with this, or that match it if it has * or ?."`
 	JSON   bool   `name:"json" help:"Print one line of JSON for each lock."`
 	serviceFlags
 }
@@ -22,6 +27,7 @@ func (*listCmd) Help() string {
 	return `Examples:
 
 	zklock list account-
+	zklock list 'deploy/*/eu'
 	zklock list --json | jq -r .name`
 }
 
@@ -31,10 +37,12 @@ func (c *listCmd) Run(ctx context.Context, app *App) error {
 		return err
 	}
 	rows := [][]string{{"NAME", "MODE", "OWNER", "TOKEN", "FOR", "WAITERS", notesColumn}}
-	for state, err := range service.List(ctx, c.Prefix) {
+	prefix, matches := parsePattern(c.Prefix)
+	for state, err := range service.List(ctx, prefix) {
 		switch {
 		case err != nil:
 			return explain(err)
+		case !matches(state.Name):
 		case c.JSON:
 			err = printJSON(app.Stdout, state)
 		default:
@@ -50,6 +58,18 @@ func (c *listCmd) Run(ctx context.Context, app *App) error {
 		return nil
 	}
 	return printTable(app.Stdout, rows)
+}
+
+// parsePattern returns the prefix to ask the service for, and a filter for the
+// answer. A name may itself have * or ?, so the pattern also counts as a prefix.
+func parsePattern(pattern string) (prefix string, matches func(name string) bool) {
+	if !strings.ContainsAny(pattern, "*?") || !utf8.ValidString(pattern) {
+		return pattern, func(string) bool { return true }
+	}
+	pattern = norm.NFC.String(pattern)
+	literal := regexp.QuoteMeta(pattern)
+	wild := strings.NewReplacer(`\\`, `\\`, `\*`, ".*", `\?`, ".").Replace(literal)
+	return pattern[:strings.IndexAny(pattern, "*?")], regexp.MustCompile("^(" + literal + "|" + wild + "$)").MatchString
 }
 
 func listRow(s client.State) []string {

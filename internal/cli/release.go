@@ -12,6 +12,7 @@ type releaseCmd struct {
 	Name   string `arg:"" help:"The lock."`
 	Token  string `arg:"" optional:"" help:"The token that acquire printed."`
 	Force  bool   `env:"-" help:"Release whoever holds the lock now. Their work goes on until they notice; zklock revoke is safer."`
+	Strict bool   `help:"Exit 76 if the token did not hold the lock."`
 	Reason string `placeholder:"TEXT" help:"Why, for the service's audit line."`
 	JSON   bool   `name:"json" help:"Print what was released as JSON."`
 	serviceFlags
@@ -25,7 +26,7 @@ type released struct {
 }
 
 func (*releaseCmd) Help() string {
-	return `A lock that is no longer held gets a warning and exit status 0.
+	return `A lock that is no longer held gets a warning and exit status 0, or 76 with --strict.
 
 Examples:
 
@@ -47,10 +48,13 @@ func (c *releaseCmd) Run(ctx context.Context, app *App) error {
 	} else {
 		err = c.releaseToken(ctx, app, service, &result)
 	}
-	if err != nil || !c.JSON {
-		return err
+	if err == nil && c.JSON {
+		err = printJSON(app.Stdout, result)
 	}
-	return printJSON(app.Stdout, result)
+	if err == nil && c.Strict && len(result.Tokens) == 0 {
+		return &exitError{status: exitLeaseLost}
+	}
+	return err
 }
 
 func (c *releaseCmd) releaseToken(ctx context.Context, app *App, service *client.Client, result *released) error {
@@ -60,15 +64,25 @@ func (c *releaseCmd) releaseToken(ctx context.Context, app *App, service *client
 	}
 	err = service.ReleaseWithReason(ctx, c.Name, token, c.Reason)
 	if errors.Is(err, client.ErrNotHolder) {
-		app.warnNotHolder(c.Name, token)
+		app.warn("warning: %s", whyNotHolder(ctx, service, c.Name, token))
 		return nil
 	}
 	result.Tokens = append(result.Tokens, token)
 	return explain(err)
 }
 
-func (app *App) warnNotHolder(name string, token int64) {
-	app.warn("warning: token %d does not hold %q; its lease has expired or was released", token, name)
+// whyNotHolder looks at the lock, since a mistyped token gets the same refusal
+// as one that has expired, and leaves the lock held.
+func whyNotHolder(ctx context.Context, service *client.Client, name string, token int64) string {
+	refusal := fmt.Sprintf("token %d does not hold %q", token, name)
+	state, err := service.Inspect(ctx, name)
+	switch {
+	case err != nil:
+		return refusal + "; see zklock status for who does"
+	case state.Held():
+		return refusal + ", which is held by " + describeHolders(state.Holders, state.HolderCount)
+	}
+	return refusal + ", which is free; the lease has expired or was released, or the name is wrong"
 }
 
 // releaseHolders looks only once, so that it spares the waiters that are

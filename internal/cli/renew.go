@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"strconv"
 	"strings"
 	"time"
@@ -46,6 +47,9 @@ func (c *renewCmd) Run(ctx context.Context, app *App) error {
 			return err
 		}
 		lease, err = service.Lengthen(ctx, c.Name, token, *c.TTL)
+	}
+	if errors.Is(err, client.ErrNotHolder) && !errors.Is(err, client.ErrRevoked) {
+		return &exitError{exitLeaseLost, errors.New(whyNotHolder(ctx, service, c.Name, token))}
 	}
 	if err != nil || !c.JSON {
 		return explain(err)

@@ -47,7 +47,7 @@ func (c *revokeCmd) Run(ctx context.Context, app *App) error {
 	for _, token := range tokens {
 		holder, err := service.Revoke(ctx, c.Name, token, c.Reason)
 		if errors.Is(err, client.ErrNotHolder) {
-			app.warnNotHolder(c.Name, token)
+			app.warn("warning: %s", whyNotHolder(ctx, service, c.Name, token))
 			continue
 		}
 		if err != nil {

@@ -5,9 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"os/exec"
 	"os/signal"
 	"slices"
 	"strconv"
@@ -15,9 +13,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/alecthomas/kong"
-
-	"example.com/zklock/client"
+	"example.com/zklock/internal/lock"
 	"example.com/zklock/internal/supervise"
 )
 
@@ -25,29 +21,47 @@ type runCmd struct {
 	Name    string   `arg:"" help:"The lock."`
 	Command []string `arg:"" passthrough:"partial" help:"The program and its arguments, after --. No shell is involved."`
 	claimFlags
-	MinHold time.Duration `placeholder:"0" help:"Keep the lock at least this long, even if the command ends sooner."`
-	Grace   time.Duration `placeholder:"TTL/5" help:"Time from TERM to KILL when the command has to end. The default is at most 10s."`
+	SkipIfBusy bool          `help:"If the lock is busy, print nothing and exit 0."`
+	Keep       time.Duration `placeholder:"DURATION" help:"After a success, leave the lock held until this long after the grant, up to 7d. After a failure, release it."`
+	MinHold    time.Duration `placeholder:"0" help:"Stay, and hold the lock at least this long, even if the command ends sooner or fails."`
+	Timeout    time.Duration `placeholder:"DURATION" help:"End the command after this long, and exit 124."`
+	Linger     time.Duration `default:"10s" help:"How long the command's other processes may run on, under the lock, after it has exited."`
+	Grace      time.Duration `placeholder:"TTL/5" help:"Time from TERM to KILL when the command has to end. The default is at most 10s."`
 	serviceFlags
 }
 
 func (*runCmd) Help() string {
-	return `The lease is renewed while the command runs. If that fails or the lease is revoked, the command's whole process group gets TERM and then KILL before the lease ends. The command finds the lock in ZKLOCK_NAME, the fencing token in ZKLOCK_TOKEN and, with --max-holders, its slot in ZKLOCK_SLOT.
+	return `The lease is renewed while the command runs. If that fails or the lease is revoked, the command and its processes get TERM and then KILL before the lease ends. Work that it hands to a service or another user is out of reach, and so, on macOS, is a process that leaves its group. The command finds the lock in ZKLOCK_NAME, the fencing token in ZKLOCK_TOKEN and, with --max-holders, its slot in ZKLOCK_SLOT.
 
-The exit status is the command's, or 75 lock busy, 69 service unreachable, 76 lease lost or revoked, 77 not permitted, 64 usage.
+The exit status is the command's, or 75 lock busy, 69 service unreachable, 76 lease lost or revoked, 77 not permitted, 124 timed out, 64 usage.
 
 Examples:
 
 	zklock run --wait 5m deploy -- ./deploy.sh production
-	zklock run --min-hold 30s nightly-report -- ./report
+	zklock run --keep 20h --skip-if-busy --timeout 2h nightly -- ./report.sh
 	zklock run --wait forever scheduler -- ./scheduler
 	zklock run --wait 1h --max-holders 4 builders -- ./build
 	zklock run --wait 1m account-1 --also account-2 -- ./transfer`
 }
 
-func (c *runCmd) Run(ctx context.Context, app *App, parsed *kong.Context) error {
+func (c *runCmd) Run(ctx context.Context, app *App) error {
+	// A closed standard error must not end us, nor a full one hold us up.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	out := newNotices(app.Stderr)
+	defer out.flush()
+	if status := (&App{Stderr: out}).report(c.run(ctx, app, out)); status != 0 {
+		return &exitError{status: status}
+	}
+	return nil
+}
+
+func (c *runCmd) run(ctx context.Context, app *App, out *notices) error {
 	opts, err := c.options()
 	if err != nil {
 		return err
+	}
+	if c.Keep > lock.MaxTTL {
+		return usageError("--keep is %v; give at most 7d", c.Keep)
 	}
 	// KILL comes this long before the deadline, to give it time to act.
 	killMargin := c.TTL / 20
@@ -60,39 +74,47 @@ func (c *runCmd) Run(ctx context.Context, app *App, parsed *kong.Context) error 
 	if err != nil {
 		return err
 	}
-	cmd, err := c.find(parsed.Args)
+	cmd, err := findProgram(c.Command)
 	if err != nil {
 		return err
 	}
 
 	signals := supervise.Catch()
 	defer signal.Stop(signals)
-	var lock *client.Lock
+	h := &holding{notices: out}
 	err = c.await(ctx, app, service, c.Name, func() (err error) {
-		lock, err = service.Acquire(ctx, c.Name, opts)
+		h.lock, err = service.Acquire(ctx, c.Name, opts)
+		h.granted = time.Now()
 		return err
 	})
+	if refusal, ok := errors.AsType[*exitError](err); ok && refusal.status == exitBusy && c.SkipIfBusy {
+		return nil
+	}
 	if err == nil {
-		if err = explain(cmp.Or(ctx.Err(), lock.Err())); err != nil {
-			_ = c.release(ctx, app, lock)
+		err = checkKeep(ctx, service, h.lock.Lease(), c.Keep)
+		if err = cmp.Or(explain(cmp.Or(ctx.Err(), h.lock.Err())), err); err != nil {
+			_ = h.release(ctx)
 		}
 	}
 	if err != nil {
 		return abandoned(signals, err)
 	}
-	cmd.Env = append(c.environment(inheritable(os.Environ())),
-		"ZKLOCK_NAME="+lock.Lease().Name, "ZKLOCK_TOKEN="+strconv.FormatInt(lock.Token(), 10))
-	if slot := lock.Slot(); slot >= 0 {
+	marks := []string{"ZKLOCK_NAME=" + h.lock.Lease().Name, "ZKLOCK_TOKEN=" + strconv.FormatInt(h.lock.Token(), 10), c.urlVariable()}
+	cmd.Env = append(c.environment(inheritable(os.Environ())), marks...)
+	if slot := h.lock.Slot(); slot >= 0 {
 		cmd.Env = append(cmd.Env, "ZKLOCK_SLOT="+strconv.Itoa(slot))
 	}
-	return c.supervise(ctx, app, lock, supervise.Command{
+	return c.supervise(ctx, h, supervise.Command{
 		Path: cmd.Path, Args: cmd.Args, Env: cmd.Environ(),
 		Signals:   signals,
-		Stop:      lock.Context().Done(),
+		Lease:     h.lock.Context(),
+		Timeout:   c.Timeout,
+		Linger:    c.Linger,
 		Grace:     grace,
-		TimeLeft:  func() time.Duration { return lock.Lease().Remaining() - killMargin },
-		Notify:    func(message string) { app.warn("%s", message) },
+		TimeLeft:  func() time.Duration { return h.lock.Lease().Remaining() - killMargin },
+		Notify:    func(message string) { out.say("%s", message) },
 		GuardArgs: []string{"guard"},
+		Marks:     marks,
 	})
 }
 
@@ -113,7 +135,8 @@ func abandoned(signals <-chan os.Signal, err error) error {
 // the slot of an outer run, which does not go with this run's token.
 func inheritable(env []string) []string {
 	return without(env, "ZKLOCK_SHARED", "ZKLOCK_MIN_HOLD", "ZKLOCK_WAIT", "ZKLOCK_GRACE",
-		"ZKLOCK_MAX_HOLDERS", "ZKLOCK_ALSO", "ZKLOCK_REASON", "ZKLOCK_SLOT")
+		"ZKLOCK_MAX_HOLDERS", "ZKLOCK_ALSO", "ZKLOCK_REASON", "ZKLOCK_SLOT",
+		"ZKLOCK_KEEP", "ZKLOCK_SKIP_IF_BUSY", "ZKLOCK_TIMEOUT", "ZKLOCK_LINGER")
 }
 
 func without(env []string, names ...string) []string {
@@ -123,84 +146,53 @@ func without(env []string, names ...string) []string {
 	})
 }
 
-// find looks the command up before the lock is asked for. It takes the words
-// from the raw arguments, because the parser alters bytes that are not UTF-8.
-func (c *runCmd) find(args []string) (*exec.Cmd, error) {
-	words := args[len(args)-len(c.Command):]
-	if len(words) > 0 && words[0] == "--" {
-		words = words[1:]
-	}
-	if len(words) == 0 {
-		return nil, usageError("there is no command to run; write zklock run NAME -- COMMAND")
-	}
-	path, err := exec.LookPath(words[0])
-	if err != nil {
-		return nil, cannotRun(words[0], errors.Unwrap(err))
-	}
-	return &exec.Cmd{Path: path, Args: words}, nil
-}
-
-func cannotRun(program string, cause error) error {
-	status := exitCannotExecute
-	if errors.Is(cause, exec.ErrNotFound) || errors.Is(cause, fs.ErrNotExist) {
-		status = exitNotFound
-	}
-	return &exitError{status, fmt.Errorf("cannot run %q: %s", program, printable(cause.Error()))}
-}
-
 // supervise runs the command, and gives up the lock once nothing of it is left.
-func (c *runCmd) supervise(ctx context.Context, app *App, lock *client.Lock, cmd supervise.Command) error {
-	holdUntil := time.Now().Add(c.MinHold)
+func (c *runCmd) supervise(ctx context.Context, h *holding, cmd supervise.Command) error {
 	result, err := supervise.Run(cmd)
 	if errors.Is(err, supervise.ErrSurvived) {
 		return &exitError{exitLeaseLost, fmt.Errorf("%w; the lock is left to expire", err)}
 	}
-
-	held := false
-	if rest := time.Until(holdUntil); err == nil && rest > 0 && lock.Err() == nil && result.Interrupt == supervise.NotInterrupted {
-		held = true
-		select {
-		case <-time.After(rest):
-		case <-lock.Context().Done():
-		case <-ctx.Done():
-		}
+	if result.TimedOut {
+		result.Status = exitTimedOut
 	}
-	lost := c.release(ctx, app, lock)
+
+	// covered means that the lease was good for as long as the command ran.
+	covered := err == nil && h.lock.Err() == nil
+	keeping := covered && result.Status == 0 && time.Since(h.granted) < c.Keep
+	staying := covered && result.Interrupt == supervise.NotInterrupted && time.Since(h.granted) < c.MinHold
+	switch {
+	case keeping:
+		if h.keep(ctx, max(c.Keep, c.MinHold)) {
+			return nil
+		}
+	case staying:
+		h.stay(ctx, c.MinHold-time.Since(h.granted))
+	}
+	lost := h.release(ctx)
 	if failure, ok := errors.AsType[*supervise.StartError](err); ok {
 		return cannotRun(cmd.Args[0], failure.Err)
 	}
 	if result.Interrupt != supervise.NotInterrupted {
 		if lost != nil {
-			app.warn("warning: %v", lost)
+			h.notices.say("warning: %v", lost)
 		}
+		h.notices.flush()
 		result.Interrupt.Raise()
 	}
 	switch {
-	case lost != nil && !held:
+	case lost != nil && keeping:
+		return explain(fmt.Errorf("the command succeeded, but --keep failed, so it may be run again: %w", lost))
+	case lost != nil && !staying:
 		return explain(lost)
 	case lost != nil:
-		app.warn("warning: --min-hold was cut short: %v", lost)
+		h.notices.say("warning: --min-hold was cut short: %v", lost)
 	case err != nil:
 		return err
 	}
-	if result.Status == 0 {
-		return nil
-	}
 	return &exitError{status: result.Status}
-}
-
-// release returns an error only if the lease was lost. Any other failure costs
-// others one TTL, and must not hide the command's status.
-func (c *runCmd) release(ctx context.Context, app *App, lock *client.Lock) error {
-	err := lock.Release(context.WithoutCancel(ctx))
-	if err == nil || errors.Is(err, client.ErrLeaseLost) {
-		return err
-	}
-	app.warn("warning: %q was not released, and is left to expire: %v", c.Name, err)
-	return nil
 }
 
 // guardCmd is the second process of a zklock run.
 type guardCmd struct{}
 
-func (*guardCmd) Run(app *App) error { return supervise.Guard(app.Stdin, app.Stdout) }
+func (*guardCmd) Run(app *App) error { return supervise.Guard(app.Stdin, app.Stdout, app.Stderr) }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"example.com/zklock/client"
 )
@@ -31,6 +32,9 @@ func (c *statusCmd) Run(ctx context.Context, app *App) error {
 	state, err := service.Inspect(ctx, c.Name)
 	if err != nil {
 		return explain(err)
+	}
+	if !state.Held() && strings.Contains(c.Name, "*") {
+		app.warn("warning: %q is taken as one name; for a pattern, use zklock list", c.Name)
 	}
 	if c.JSON {
 		return printJSON(app.Stdout, state)

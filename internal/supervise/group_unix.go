@@ -14,7 +14,7 @@ import (
 
 var handledSignals = []os.Signal{
 	syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGUSR2,
-	syscall.SIGALRM, syscall.SIGWINCH, syscall.SIGTSTP, syscall.SIGCHLD, syscall.SIGPIPE,
+	syscall.SIGALRM, syscall.SIGABRT, syscall.SIGWINCH, syscall.SIGTSTP, syscall.SIGCHLD, syscall.SIGPIPE,
 }
 
 const noSuspending = "the command cannot be suspended while it holds the lock"
@@ -26,6 +26,13 @@ type group struct {
 	id       int
 	guardian *guardian
 	terminal *terminal // nil if there is none
+	// bystanders were our children before the command was: the guardian, and
+	// what a shell started before it became us, such as the tee of 2> >(tee log).
+	bystanders map[processID]bool
+
+	dissolved         bool // The group has no member left, so its id may be reused.
+	terminated        bool // The group has had a TERM.
+	terminatedOrphans map[processID]bool
 
 	status        syscall.WaitStatus
 	exited        bool
@@ -34,11 +41,12 @@ type group struct {
 }
 
 func start(cmd Command) (*group, error) {
-	guardian, err := startGuardian(cmd.GuardArgs)
+	guardian, err := startGuardian(cmd.GuardArgs, cmd.Marks)
 	if err != nil {
 		return nil, fmt.Errorf("starting the command's guardian: %w", err)
 	}
-	g := &group{cmd: cmd, guardian: guardian, terminal: openTerminal()}
+	g := &group{cmd: cmd, guardian: guardian, terminal: openTerminal(),
+		bystanders: childrenOf(os.Getpid()), terminatedOrphans: map[processID]bool{}}
 	attr := &syscall.SysProcAttr{Setpgid: true}
 	bindToParent(attr)
 	g.terminal.offer(attr)
@@ -47,7 +55,7 @@ func start(cmd Command) (*group, error) {
 	runtime.LockOSThread()
 	if cmd.TimeLeft() <= 0 {
 		err = errors.New("the time ran out before the command could start")
-	} else if g.id, err = syscall.ForkExec(cmd.Path, cmd.Args, &syscall.ProcAttr{Env: cmd.Env, Files: []uintptr{0, 1, 2}, Sys: attr}); err != nil {
+	} else if g.id, err = spawn(cmd, attr); err != nil {
 		err = &StartError{err}
 	} else {
 		g.tend()
@@ -87,12 +95,12 @@ func (g *group) poll() (status int, exited bool) {
 func (g *group) stopped(by syscall.Signal) {
 	switch by {
 	case syscall.SIGTSTP:
-		go g.cmd.Notify(noSuspending)
+		g.cmd.Notify(noSuspending)
 		g.signal(syscall.SIGCONT)
 	case syscall.SIGTTIN, syscall.SIGTTOU:
 		g.wantsTerminal = true
 		if !g.terminal.ours() {
-			go g.cmd.Notify("the command needs the terminal, and holds the lock meanwhile; bring it to the foreground")
+			g.cmd.Notify("the command needs the terminal, and holds the lock meanwhile; bring it to the foreground")
 		}
 	}
 }
@@ -100,7 +108,11 @@ func (g *group) stopped(by syscall.Signal) {
 // tend keeps the guardian's deadline current, and hands over a terminal that
 // the command is waiting for.
 func (g *group) tend() {
-	g.guardian.arm(g.id, g.cmd.TimeLeft)
+	if g.dissolved {
+		g.guardian.arm(noGroup, g.cmd.TimeLeft)
+	} else {
+		g.guardian.arm(g.id, g.cmd.TimeLeft)
+	}
 	if g.wantsTerminal && g.terminal.ours() {
 		g.wantsTerminal = false
 		g.terminal.give(g.id)
@@ -112,22 +124,35 @@ func (g *group) handle(sig os.Signal) {
 	switch sig {
 	case syscall.SIGCHLD, syscall.SIGPIPE:
 	case syscall.SIGTSTP:
-		go g.cmd.Notify(noSuspending)
+		g.cmd.Notify(noSuspending)
 	case syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM:
-		g.interrupted = g.interrupted || sig == syscall.SIGINT
-		g.signal(sig.(syscall.Signal))
-		g.signal(syscall.SIGCONT) // a stopped process would not act on it
+		g.askToEnd(sig.(syscall.Signal))
+		if g.exited && sig == syscall.SIGTERM {
+			g.terminate(withoutDaemons)
+		}
+	case syscall.SIGWINCH:
+		g.signal(syscall.SIGWINCH)
 	default:
-		g.signal(sig.(syscall.Signal))
+		// These mean something to one program, and would kill its children.
+		if !g.exited {
+			_ = syscall.Kill(g.id, sig.(syscall.Signal))
+		}
 	}
 }
 
-// signal has no use for an error: empty tells whether it worked.
-func (g *group) signal(sig syscall.Signal) { _ = syscall.Kill(-g.id, sig) }
+func (g *group) askToEnd(sig syscall.Signal) {
+	g.interrupted = g.interrupted || sig == syscall.SIGINT
+	g.terminated = g.terminated || sig == syscall.SIGTERM
+	g.signal(sig)
+	g.signal(syscall.SIGCONT) // A stopped process would not act on it.
+}
 
-func (g *group) terminate()  { g.handle(syscall.SIGTERM) }
-func (g *group) kill()       { g.signal(syscall.SIGKILL) }
-func (g *group) empty() bool { return errors.Is(syscall.Kill(-g.id, 0), syscall.ESRCH) }
+// signal has no use for an error: empty tells whether it worked.
+func (g *group) signal(sig syscall.Signal) {
+	if !g.dissolved {
+		_ = syscall.Kill(-g.id, sig)
+	}
+}
 
 func (g *group) close() Interrupt {
 	g.guardian.dismiss()

@@ -14,6 +14,9 @@ import (
 // The console gives Ctrl-C to the command too, so it only has to be outlived.
 var handledSignals = []os.Signal{os.Interrupt}
 
+// reachCaveat is empty, since no process can leave the job object.
+const reachCaveat = ""
+
 // killedStatus is what a process killed on Unix shows.
 const killedStatus = 128 + 9
 
@@ -33,7 +36,7 @@ type jobAccounting struct {
 }
 
 // Guard is not needed on Windows.
-func Guard(io.Reader, io.Writer) error { return errors.ErrUnsupported }
+func Guard(io.Reader, io.Writer, io.Writer) error { return errors.ErrUnsupported }
 
 func start(cmd Command) (*group, error) {
 	job, err := windows.CreateJobObject(nil, nil)
@@ -86,7 +89,7 @@ func (g *group) poll() (status int, exited bool) {
 	}
 }
 
-func (g *group) empty() bool {
+func (g *group) empty(scope) bool {
 	var info jobAccounting
 	err := windows.QueryInformationJobObject(g.job, windows.JobObjectBasicAccountingInformation,
 		uintptr(unsafe.Pointer(&info)), uint32(unsafe.Sizeof(info)), nil)
@@ -94,10 +97,11 @@ func (g *group) empty() bool {
 }
 
 // terminate kills, since Windows has no way to ask any process to end.
-func (g *group) terminate()       { g.kill() }
-func (g *group) kill()            { _ = windows.TerminateJobObject(g.job, killedStatus) }
-func (g *group) tend()            {}
-func (g *group) handle(os.Signal) {}
+func (g *group) terminate(s scope)     { g.kill(s) }
+func (g *group) kill(scope)            { _ = windows.TerminateJobObject(g.job, killedStatus) }
+func (g *group) describe(scope) string { return "the command's processes" }
+func (g *group) tend()                 {}
+func (g *group) handle(os.Signal)      {}
 
 func (g *group) close() Interrupt {
 	_ = windows.CloseHandle(g.job)

@@ -15,7 +15,13 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const guardianStartTimeout = 30 * time.Second
+const (
+	guardianStartTimeout = 30 * time.Second
+	// lastWordsTimeout is how long the guardian waits for its notice to be taken.
+	lastWordsTimeout = 3 * time.Second
+	// noGroup in an order means that the job has only processes outside its group.
+	noGroup = -1
+)
 
 // order is what the supervisor writes to its guardian.
 type order struct {
@@ -32,10 +38,13 @@ func uptime() time.Duration {
 }
 
 // Guard is the body of the guardian, a second process that does what a killed
-// or stopped supervisor cannot. It kills the group when its orders end, which
+// or stopped supervisor cannot. It kills the job when its orders end, which
 // the kernel sees to however the supervisor dies, or when their deadline passes.
-func Guard(orders io.Reader, ready io.Writer) error {
-	signal.Ignore(syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM)
+// Its environment holds the job's marks.
+func Guard(orders io.Reader, ready, notices io.Writer) error {
+	signal.Ignore(syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGPIPE)
+	supervisor := os.Getppid()
+	bystanders := childrenOf(supervisor)
 	if _, err := ready.Write([]byte{'\n'}); err != nil {
 		return err
 	}
@@ -47,7 +56,8 @@ func Guard(orders io.Reader, ready io.Writer) error {
 		}
 	}()
 
-	for current := <-received; current.Group > 1; {
+	for current := <-received; current.Group != 0; {
+		reason := "zklock run has died"
 		select {
 		case next, open := <-received:
 			if open {
@@ -55,19 +65,65 @@ func Guard(orders io.Reader, ready io.Writer) error {
 				continue
 			}
 		case <-time.After(current.Deadline - uptime()):
+			reason = "the lease was not renewed in time"
 		}
-		return syscall.Kill(-int(current.Group), syscall.SIGKILL)
+		killJob(int(current.Group), func(p process) bool {
+			// Once the supervisor has died, only the marks lead to the job's orphans.
+			adopted := p.parent == supervisor && os.Getppid() == supervisor
+			return !bystanders[p.processID] && (adopted || marked(p.pid, os.Environ()))
+		})
+		sayBriefly(notices, "zklock: "+reason+", so its command was killed"+reachCaveat+"\n")
+		break
 	}
 	return nil
 }
 
-// guardian is the supervisor's end of Guard.
-type guardian struct {
-	orders   *os.File
-	deadline time.Duration // the last one sent
+// killJob kills a group, the processes that belongs picks, and the descendants of
+// both. It looks again until it finds no new one, since they may be forking.
+func killJob(group int, belongs func(process) bool) {
+	killed := map[processID]bool{}
+	for giveUp := time.Now().Add(killTimeout); time.Now().Before(giveUp); {
+		// The group is stopped first, so that its children can still be traced to it.
+		signalGroup(group, syscall.SIGSTOP)
+		members := family(processTable(), func(p process) bool { return p.group == group || belongs(p) })
+		signalGroup(group, syscall.SIGKILL)
+		before := len(killed)
+		for _, p := range members {
+			killed[p.processID] = true
+			_ = syscall.Kill(p.pid, syscall.SIGKILL)
+		}
+		if len(killed) == before {
+			return
+		}
+	}
 }
 
-func startGuardian(args []string) (*guardian, error) {
+func signalGroup(group int, sig syscall.Signal) {
+	if group > 1 {
+		_ = syscall.Kill(-group, sig) // The group may have gone already.
+	}
+}
+
+// sayBriefly does not wait long for a stream that nobody reads.
+func sayBriefly(out io.Writer, text string) {
+	said := make(chan struct{})
+	go func() {
+		defer close(said)
+		_, _ = io.WriteString(out, text)
+	}()
+	select {
+	case <-said:
+	case <-time.After(lastWordsTimeout):
+	}
+}
+
+// guardian is the supervisor's end of Guard.
+type guardian struct {
+	orders *os.File
+	last   order
+}
+
+func startGuardian(args, marks []string) (*guardian, error) {
 	self, err := executable()
 	if err != nil {
 		return nil, err
@@ -78,7 +134,8 @@ func startGuardian(args []string) (*guardian, error) {
 	}
 	defer theirs.Close()
 	cmd := exec.Command(self, args...)
-	cmd.Args[0], cmd.Stdin, cmd.Env = os.Args[0], theirs, []string{}
+	cmd.Args[0], cmd.Stdin, cmd.Stderr = os.Args[0], theirs, os.Stderr
+	cmd.Env = append([]string{}, marks...) // A nil one would stand for our own.
 	// In a session of its own, no signal to a job or from a terminal reaches it.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := awaitReady(cmd); err != nil {
@@ -109,9 +166,9 @@ func (g *guardian) arm(group int, timeLeft func() time.Duration) {
 	// Read in this order, a pause in between can only make the deadline earlier.
 	now := uptime()
 	deadline := now + timeLeft()
-	if (deadline - g.deadline).Abs() > time.Millisecond {
-		g.deadline = deadline
-		g.send(order{int64(group), deadline})
+	if (deadline-g.last.Deadline).Abs() > time.Millisecond || int64(group) != g.last.Group {
+		g.last = order{int64(group), deadline}
+		g.send(g.last)
 	}
 }
 

@@ -1,12 +1,13 @@
 // Package supervise runs a command that must not outlive a lease.
 //
-// The command leads a process group of its own (a job, on Windows), and Run
-// returns only when that whole group has ended. A process that leaves the group
-// is out of reach. Run takes over this process's signals and children, so it
-// is for a program that does nothing else.
+// The command leads a process group of its own (a job object, on Windows). The
+// job is that group and, on Linux, every other descendant of the command. Run
+// takes over this process's signals and children, so it is for a program that
+// does nothing else.
 package supervise
 
 import (
+	"context"
 	"errors"
 	"os"
 	"os/signal"
@@ -15,7 +16,7 @@ import (
 
 const (
 	idleCheck   = 100 * time.Millisecond
-	endingCheck = 10 * time.Millisecond
+	endingCheck = 25 * time.Millisecond
 	// killTimeout is how long a killed group gets to vanish.
 	killTimeout = 5 * time.Second
 )
@@ -37,25 +38,34 @@ type Command struct {
 
 	// Signals comes from Catch. What it holds already is passed to the command.
 	Signals chan os.Signal
-	// Stop is closed when the command has to end.
-	Stop <-chan struct{}
+	// Lease ends when the job has to, and its cause says why.
+	Lease context.Context
+	// Timeout is how long the job may run. Zero means no limit.
+	Timeout time.Duration
+	// Linger is how long the rest of the job may run on after the command.
+	Linger time.Duration
 	// Grace is the time from TERM to KILL.
 	Grace time.Duration
 	// TimeLeft is the time until the group is killed, whatever its grace.
 	TimeLeft func() time.Duration
-	// Notify tells the user something. It may block.
+	// Notify tells the user something. It must not block.
 	Notify func(message string)
 	// GuardArgs are the arguments that make this program call Guard.
 	GuardArgs []string
+	// Marks are entries of Env that no other job has all of. The guardian knows
+	// the job's orphans by them.
+	Marks []string
 }
 
 // Result is how a command ended.
 type Result struct {
 	Status    int // 128+n if signal n ended it
 	Interrupt Interrupt
+	TimedOut  bool // The timeout came before the command had exited.
 }
 
-// Run starts the command, and returns when its whole group has ended.
+// Run starts the command, and returns when its job has ended. Only a daemon is
+// left running, with a notice, and only if the command ended by itself.
 func Run(cmd Command) (Result, error) {
 	notify(cmd.Signals, handledSignals...)
 	defer signal.Stop(cmd.Signals)
@@ -63,48 +73,7 @@ func Run(cmd Command) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	status, err := follow(cmd, g)
-	return Result{status, g.close()}, err
-}
-
-func follow(cmd Command, g *group) (int, error) {
-	var killAt time.Time // zero until the group has been asked to end
-	for stop, stopping := cmd.Stop, false; ; {
-		status, exited := g.poll()
-		if exited && g.empty() {
-			return status, nil
-		}
-		if (exited || stopping) && killAt.IsZero() {
-			g.terminate()
-			killAt = time.Now().Add(cmd.Grace)
-		}
-		left, check := cmd.TimeLeft(), idleCheck
-		if !killAt.IsZero() {
-			left, check = min(left, time.Until(killAt)), endingCheck
-		}
-		if left <= 0 {
-			return finish(g)
-		}
-		g.tend()
-		select {
-		case sig := <-cmd.Signals:
-			g.handle(sig)
-		case <-stop:
-			stop, stopping = nil, true
-		case <-time.After(min(left, check)):
-		}
-	}
-}
-
-func finish(g *group) (int, error) {
-	for giveUp := time.Now().Add(killTimeout); ; time.Sleep(endingCheck) {
-		g.kill()
-		status, exited := g.poll()
-		if exited && g.empty() {
-			return status, nil
-		}
-		if time.Now().After(giveUp) {
-			return status, ErrSurvived
-		}
-	}
+	j := &job{cmd: cmd, group: g, started: time.Now(), scope: withDaemons}
+	err = j.follow()
+	return Result{Status: j.status, TimedOut: j.timedOut, Interrupt: g.close()}, err
 }

@@ -14,7 +14,7 @@ import (
 
 func TestMain(m *testing.M) {
 	if len(os.Args) == 2 && os.Args[1] == "guard" {
-		_ = Guard(os.Stdin, os.Stdout)
+		_ = Guard(os.Stdin, os.Stdout, os.Stderr)
 		return
 	}
 	m.Run()
@@ -27,7 +27,7 @@ func TestATERMFromBeforeTheStartReachesTheCommand(t *testing.T) {
 	require.Eventually(t, func() bool { return len(signals) > 0 }, time.Minute, time.Millisecond)
 	result, err := Run(Command{
 		Path: "/bin/sh", Args: []string{"sh", "-c", "exec sleep 30"}, Env: os.Environ(), Signals: signals,
-		TimeLeft: func() time.Duration { return time.Minute }, GuardArgs: []string{"guard"},
+		Lease: t.Context(), TimeLeft: func() time.Duration { return time.Minute }, GuardArgs: []string{"guard"},
 	})
 	require.NoError(t, err)
 	require.Equal(t, Result{Status: 128 + int(syscall.SIGTERM)}, result)

@@ -99,6 +99,16 @@ func (p *process) number(name string) (n int64) {
 	return n
 }
 
+func (p *process) awaitOutput(text string) {
+	p.t.Helper()
+	harness.Eventually(p.t, func() error {
+		if output := p.file("output"); !strings.Contains(output, text) {
+			return fmt.Errorf("%q is not in %q", text, output)
+		}
+		return nil
+	})
+}
+
 func (p *process) signal(sig syscall.Signal) { require.NoError(p.t, p.Process.Signal(sig)) }
 
 func (p *process) wantExit(status int) {

@@ -73,11 +73,12 @@ func TestTheGroupDiesWithAKilledWrapper(t *testing.T) {
 
 func TestLeftoversAreEndedBeforeTheRelease(t *testing.T) {
 	t.Parallel()
-	p := run(t, `trap '' TERM; sleep 120 & echo $! >child`, "--ttl", "10m", "--grace", "2s")
+	p := run(t, `trap '' TERM; sleep 120 & echo $! >child`, "--ttl", "10m", "--grace", "2s", "--linger", "1s")
 	child := p.number("child")
 	succeed(t, replica)
 	require.False(t, running(t, child))
 	p.wantExit(0)
+	require.Regexp(t, `--linger of 1s is over; ending .*\n.*killing`, p.file("output"))
 }
 
 func TestSignalsReachTheCommand(t *testing.T) {
@@ -147,10 +148,11 @@ func TestAnIgnoredInterruptStaysIgnored(t *testing.T) {
 
 func TestANestedRunSetsItsOwnTerms(t *testing.T) {
 	t.Parallel()
-	p := run(t, `ZKLOCK_SHARED=true ZKLOCK_WAIT=1 ZKLOCK_MIN_HOLD=1ms ZKLOCK_GRACE=1 ZKLOCK_ALSO="$ZKLOCK_NAME-too" ZKLOCK_REASON=why zklock run "$ZKLOCK_NAME-inner" -- env`, "--max-holders", "2")
+	p := run(t, `ZKLOCK_SHARED=true ZKLOCK_WAIT=1 ZKLOCK_MIN_HOLD=1ms ZKLOCK_GRACE=1 ZKLOCK_ALSO="$ZKLOCK_NAME-too" ZKLOCK_REASON=why \
+		ZKLOCK_KEEP=1ms ZKLOCK_SKIP_IF_BUSY=true ZKLOCK_TIMEOUT=1h ZKLOCK_LINGER=1 zklock run "$ZKLOCK_NAME-inner" -- env`, "--max-holders", "2")
 	p.wantExit(0)
 	require.Contains(t, p.file("output"), "ZKLOCK_TOKEN=")
-	require.NotRegexp(t, `ZKLOCK_(SHARED|WAIT|MIN_HOLD|GRACE|ALSO|REASON|SLOT)=`, p.file("output"))
+	require.NotRegexp(t, `ZKLOCK_(SHARED|WAIT|MIN_HOLD|GRACE|ALSO|REASON|SLOT|KEEP|SKIP_IF_BUSY|TIMEOUT|LINGER)=`, p.file("output"))
 }
 
 func TestAcquireReleasesWhenNobodyReadsTheToken(t *testing.T) {

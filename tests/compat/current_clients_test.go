@@ -65,6 +65,7 @@ func TestCurrentClientsGetNothingWeakerFromAReleasedReplica(t *testing.T) {
 	url := "--url=http://" + released.Addr()
 	run(t, usage, local.Binary(), "revoke", url, "x")
 	require.Empty(t, run(t, usage, local.Binary(), "run", url, "--max-holders=2", "y", "--", "echo", "ran"))
+	require.Empty(t, run(t, usage, local.Binary(), "run", url, "--keep=20h", "y", "--", "echo", "ran"))
 	released.WantHeld(t, held)
 	_, err = c.Renew(ctx, "x", held.Token)
 	require.NoError(t, err)
