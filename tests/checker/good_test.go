@@ -23,6 +23,8 @@ func TestGoodHistoriesPass(t *testing.T) {
 		"409 from an unseen holder": closed(put(0, 10, "a", 0, 0), put(500, 510, "b", 409, 0)),
 		"409 from a waiter": closed(a, put(20, 100, "b", 200, 2).waiting(500, 70), del(30, 40, 1, 204),
 			put(50, 60, "c", 409, 0), get(70, 80).waiter("b", "x")),
+		"waiter that joins again when its wait is over": closed(a, put(20, 300, "b", 200, 3).waiting(40, 200), get(30, 40).holder("a", 1).waiter("b", "x"),
+			del(50, 60, 1, 204), put(70, 80, "c", 200, 2), del(90, 100, 2, 204)),
 		"answers that cross": closed(put(0, 2000, "a", 200, 1), put(10, 1500, "b", 200, 2)),
 		"readers": closed(a.shared(), put(20, 30, "b", 200, 2).shared(), get(40, 50).holder("a", 1).holder("b", 2),
 			put(60, 70, "c", 409, 0).holder("a", 1), del(80, 90, 2, 204), post(100, 110, 1, 200)),

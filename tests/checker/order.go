@@ -50,13 +50,15 @@ func (l *lock) checkOrder() {
 			if !later || !l.inTheWay(g, waiter) {
 				continue
 			}
-			if grantedFromHere && g.earliest < waiter.Done {
+			// A waiter leaves when its wait is over, and joins again if the lock has just come free.
+			keptPlace := grantedFromHere && min(waiter.Done, g.first.Done) < waiter.Sent+waiter.Wait
+			if keptPlace && g.earliest < waiter.Done {
 				l.evidence.OrderedPairs++
 			}
 			switch {
 			case g.first.Done < p.last.Sent:
 				l.fail(RuleOrder, "%s was ahead (%v) and still waited (%v) after %v", w.Owner, p.first, p.last, g.first)
-			case grantedFromHere && g.token < waiter.Token:
+			case keptPlace && g.token < waiter.Token:
 				l.fail(RuleOrder, "%v was ahead (%v), but came after %v", waiter, p.first, g.first)
 			}
 		}
