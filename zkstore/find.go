@@ -43,10 +43,10 @@ func (s *Store) withOtherNodes(ctx context.Context, h holders.Found) (leaseNodes
 	if err := h.CheckUnderstood(); err != nil || len(h.Names) == 0 {
 		return leaseNodes{h}, err
 	}
-	dirs := h.OtherDirs()
+	dirs, token := h.OtherDirs(), h.Token
 	others := make(leaseNodes, len(dirs))
 	err := parallel.For(len(dirs), func(i int) (err error) {
-		if others[i], err = s.holders.Find(ctx, dirs[i], h.Token); errors.Is(err, holders.ErrNotHolder) {
+		if others[i], err = s.holders.Find(ctx, dirs[i], token); errors.Is(err, holders.ErrNotHolder) {
 			return nil
 		}
 		return err

@@ -22,6 +22,8 @@ const (
 	maxQueuedBytes = 4 << 20
 	// maxWriteBytes is the most that Linux keeps in one piece on a shared pipe.
 	maxWriteBytes = 4096
+	// writeGap lets the lines of a busy replica share their writes.
+	writeGap = 5 * time.Millisecond
 	// reportInterval is the least time between two reports of lost lines.
 	reportInterval = time.Second
 )
@@ -130,6 +132,7 @@ func (q *Queue) run() {
 		select {
 		case <-q.wake:
 			flush()
+			time.Sleep(writeGap)
 		case <-tick.C:
 			q.reportLosses()
 		case <-q.closing:

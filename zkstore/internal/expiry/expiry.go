@@ -25,7 +25,7 @@ const (
 	// maxTracked bounds the nodes that are timed. Any others are left to ZooKeeper.
 	maxTracked = 1 << 19
 	// roundSize is the most nodes to end at once, so that other writes get between.
-	roundSize = 256
+	roundSize = 1024
 	// roundGap lets the nodes that fall due close together share a round.
 	roundGap     = 40 * time.Millisecond
 	roundTimeout = 3 * time.Second
