@@ -5,9 +5,10 @@
 // the lock, even while renewals hang, and releases only after the function has
 // returned.
 //
-// Leases are timed from the sending of a request, on this machine's clocks
-// alone, with 1% of the TTL and 0.1% of the wait allowed for their rate. Time
-// spent in system suspend counts.
+// A lease is timed on this machine's clocks alone, from when its request was sent.
+// [Lease.Remaining] gives the rule, and [Lock] shows when renewals are sent.
+// [Client.Grant] explains waits and lost answers.
+//
 // No client can stop a process that is frozen between checking its lease and
 // using it, so have the protected resource check the fencing token.
 package client
@@ -18,11 +19,12 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"example.com/zklock/internal/endpoint"
 )
 
 // maxWait is the longest wait that the service takes in one request.
@@ -38,17 +40,35 @@ type Config struct {
 	// TLS configures https connections. Give it or HTTPClient, not both.
 	TLS *tls.Config
 	// HTTPClient replaces the client's own. Its Timeout and CheckRedirect are not used.
+	//
+	// When a request gets no answer, the client closes its idle connections, so that
+	// the next attempt dials anew. That works only with HTTP/1.1. If HTTPClient speaks
+	// HTTP/2, give it a SendPingTimeout.
 	HTTPClient *http.Client
 
 	// AttemptTimeout is how long one replica gets to answer, waiting aside,
-	// before the next is tried. It grows while all are slow. The default is 2s.
+	// before the next is tried. It grows to four times that while all are slow. The
+	// default is 2s.
+	//
+	// With several URLs, a waiting client also asks its replica for /healthz this
+	// often, and leaves one that is silent for this long.
 	AttemptTimeout time.Duration
 	// RetryFor is how long a call keeps retrying before it returns
 	// ErrUnavailable. The default is 10s. A wait for a lock retries for as long
 	// as it lasts, and background renewal for as long as the lease does.
+	//
+	// A call tries each replica in turn, and then pauses for Retry-After plus a random
+	// time. A wait honours at most 2s of Retry-After, so that it keeps its place.
 	RetryFor time.Duration
 	// WaitSlice is the longest that one request waits, up to 1h. A longer wait
 	// takes several, and keeps its place in the queue. The default is 50s.
+	//
+	// A frozen replica behind a load balancer is noticed only when the slice is over,
+	// which costs the place. A WaitSlice of about 3s guards against that.
+	//
+	// During a slice of more than 50s, the client looks for its Owner in the queue every
+	// 20s, and asks anew after two absences. It cannot tell while more than 100 wait,
+	// or while another waiter has the same Owner.
 	WaitSlice time.Duration
 }
 
@@ -73,15 +93,17 @@ func New(cfg Config) (*Client, error) {
 		return nil, errors.New("a timeout is negative; give a positive one, or 0 for the default")
 	case cfg.WaitSlice < 0 || cfg.WaitSlice > maxWait:
 		return nil, fmt.Errorf("the wait slice is %v; give at most 1h", cfg.WaitSlice)
-	case strings.ContainsFunc(cfg.APIKey, func(r rune) bool { return r <= ' ' || r > '~' }):
-		return nil, errors.New("the API key has white space or a character outside ASCII; give the key alone")
+	}
+	if err := endpoint.CheckAPIKey(cfg.APIKey); err != nil {
+		return nil, err
 	}
 	urls := make([]string, len(cfg.URLs))
 	for i, text := range cfg.URLs {
-		var err error
-		if urls[i], err = baseURL(text); err != nil {
+		u, err := endpoint.ParseURL(text)
+		if err != nil {
 			return nil, err
 		}
+		urls[i] = strings.TrimRight(u.String(), "/")
 	}
 	cfg.URLs = urls
 	cfg.AttemptTimeout = cmp.Or(cfg.AttemptTimeout, 2*time.Second)
@@ -94,17 +116,6 @@ func (c *Client) Close() {
 	if c.cfg.HTTPClient == nil {
 		c.http.CloseIdleConnections()
 	}
-}
-
-func baseURL(text string) (string, error) {
-	if strings.Contains(text, "@") { // not quoted, since it may hold a password
-		return "", errors.New("a URL has a user name in it; leave that out, and use an API key")
-	}
-	u, err := url.Parse(strings.TrimSpace(text))
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || strings.ContainsAny(text, "?#") {
-		return "", fmt.Errorf("%q is not the URL of a replica; write it like http://127.0.0.1:8080", text)
-	}
-	return strings.TrimRight(u.String(), "/"), nil
 }
 
 func httpClient(cfg Config) *http.Client {
@@ -124,15 +135,16 @@ func httpClient(cfg Config) *http.Client {
 			IdleConnTimeout:     45 * time.Second,
 		}
 	}
-	c.Timeout = 0 // it would cut waits short
+	c.Timeout = 0 // A timeout would cut waits short.
 	// A redirect can turn a PUT into a GET, whose 200 grants nothing.
 	c.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	return &c
 }
 
-// redial makes the next request open a new connection, because one that was sent
-// at the given time has met silence. Whatever swallowed it, such as a firewall
-// that lost its state, has probably taken the idle connections too.
+// redial makes the next request open a new connection, because a request that was
+// sent at the given time got no answer. Whatever broke its connection, such as a
+// firewall that lost its state, has probably broken the idle ones too. They are
+// closed once for all the requests that were in flight together.
 func (c *Client) redial(sent time.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -142,9 +154,9 @@ func (c *Client) redial(sent time.Time) {
 	}
 }
 
-// leave moves on from a replica, unless another call has done so already.
-func (c *Client) leave(replica int32) {
-	c.current.CompareAndSwap(replica, c.after(replica))
+// failOver moves on from a replica, unless another call has done so already.
+func (c *Client) failOver(replica int32) {
+	c.current.CompareAndSwap(replica, c.nextReplica(replica))
 }
 
-func (c *Client) after(replica int32) int32 { return (replica + 1) % int32(len(c.cfg.URLs)) }
+func (c *Client) nextReplica(replica int32) int32 { return (replica + 1) % int32(len(c.cfg.URLs)) }

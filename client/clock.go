@@ -1,7 +1,6 @@
 package client
 
 import (
-	"context"
 	"time"
 
 	"example.com/zklock/internal/clock"
@@ -23,19 +22,10 @@ func (i instant) elapsed() time.Duration {
 	return max(time.Since(i.monotonic), bootClock()-i.boot)
 }
 
-// waitMargin divides a wait to give its margin for clock rate. That is finer
-// than a TTL's, because all of it comes out of a lease that may be far shorter.
-const waitMargin = 1000
+// Our clock may run slower than the service's, so we count on only 99.9% of a wait
+// and 99% of a TTL. The margin of a wait is smaller because all of it is deducted
+// from the lease, which may be far shorter than the wait was.
+const waitMarginDivisor = 1000
 
-// discount shortens a TTL by the margin for clock rate.
-func discount(d time.Duration) time.Duration { return d - d/100 }
-
-func sleep(ctx context.Context, d time.Duration) error {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-	case <-ctx.Done():
-	}
-	return ctx.Err()
-}
+// safeTTL is the part of a TTL that a holder may count on.
+func safeTTL(d time.Duration) time.Duration { return d - d/100 }

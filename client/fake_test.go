@@ -38,7 +38,7 @@ func (c call) hang() *http.Response {
 
 // after is a replica that answers slowly.
 func (c call) after(d time.Duration, answer *http.Response) *http.Response {
-	if sleep(c.Context(), d) != nil {
+	if clock.Sleep(c.Context(), d) != nil {
 		return nil
 	}
 	return answer

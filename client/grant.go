@@ -4,15 +4,43 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	"example.com/zklock/internal/clock"
 )
 
-// shortestCut tells a wait that something has cut from one that never began.
-const shortestCut = time.Second
+// minInterruptedWait tells two failures apart. A request that fails after this long
+// was waiting, and was interrupted. One that fails sooner may never have begun to wait.
+const minInterruptedWait = time.Second
 
 var errLateGrant = errors.New("the grant arrived too late to use; try a longer TTL")
 
 // Grant takes a lock and leaves renewing and releasing it to the caller. Most
-// programs want Do or Acquire. It returns ErrHeld if the wait ends first.
+// programs want [Client.Do] or [Client.Acquire], which take the lock in the same
+// way. It returns [ErrHeld] if the wait ends first.
+//
+// # Waiting
+//
+// A long wait is a series of requests of Config.WaitSlice each. They share one
+// Idempotency-Key, and the service keeps their place in the queue for 10s between
+// them. So a wait keeps its turn when a proxy cuts a request or a replica fails,
+// provided that it reaches some replica within those 10s. The price is that a
+// waiter that is killed can hold the lock up for as long.
+//
+// When the wait ends, one last request gives up the place. If that request is
+// granted, the call succeeds. When ctx ends, Grant sends the same request and
+// releases whatever it yields. If the service does not answer, that delays the
+// return by up to 6s with the default AttemptTimeout. The place then lapses, and a
+// grant lasts until its TTL ends.
+//
+// A replica that is too old to keep places puts each request at the end of the
+// queue. There a request waits by default for 240 TTLs, and at most an hour.
+//
+// # Lost answers
+//
+// A retry repeats the Idempotency-Key, so it gets the grant whose answer was lost.
+// Grant releases a grant and asks anew if no more than Options.StopMargin of it is
+// left. It does the same with a replay that comes more than a TTL after an
+// unanswered request that kept no place, since an older replica may have granted that.
 func (c *Client) Grant(ctx context.Context, name string, opts Options) (Lease, error) {
 	path, err := lockPath(name)
 	if err != nil {
@@ -24,45 +52,49 @@ func (c *Client) Grant(ctx context.Context, name string, opts Options) (Lease, e
 	if err := ctx.Err(); err != nil {
 		return Lease{}, err
 	}
-	cl := &claim{client: c, name: name, path: path, opts: opts}
-	lease, err := cl.pursue(ctx)
+	a := &acquisition{client: c, name: name, path: path, opts: opts}
+	lease, err := a.run(ctx)
 	if err != nil {
-		cl.withdraw(ctx)
+		a.cleanUp(ctx)
 	}
 	return lease, err
 }
 
-// pursue asks until it has a grant that the caller can use, or a reason to stop.
-func (cl *claim) pursue(ctx context.Context) (Lease, error) {
+// run makes attempts until it has a grant that the caller can use, or a reason to stop.
+func (a *acquisition) run(ctx context.Context) (Lease, error) {
 	started := time.Now()
-	waitLeft := func() time.Duration { return max(0, cl.opts.Wait-time.Since(started)) }
+	waitLeft := func() time.Duration { return max(0, a.opts.Wait-time.Since(started)) }
 
-	cl.startOver()
-	for r := cl.client.newRetrier(); ; {
+	a.newKey()
+	for r := a.client.newRetrier(); ; {
 		sent, left := time.Now(), waitLeft()
-		lease, err := cl.ask(ctx, r.replica, left, r.timeout())
+		lease, err := a.attempt(ctx, r.replica, left, r.timeout())
+		// When the wait is over, it takes one more request to give up the place.
+		mustAskAgain := waitLeft() > 0 || a.mayHavePlace
+		wasWaiting := left > 0 && time.Since(sent) >= minInterruptedWait
 		switch {
-		case err == nil && ctx.Err() == nil && cl.usable(lease):
-			return lease, nil
 		case err == nil:
-			cl.client.discard(ctx, cl.name, lease.Token)
-			cl.startOver()
+			if ctx.Err() == nil && a.usable(lease) {
+				return lease, nil
+			}
+			a.client.discard(ctx, a.name, lease.Token)
+			a.newKey()
 			err = errLateGrant
 		case errors.Is(err, ErrRevoked):
 			// The key's grant was revoked before its answer reached us.
-			cl.startOver()
-		case errors.Is(err, ErrHeld) && (waitLeft() > 0 || cl.placed):
-			// When the wait is over, one more request gives the place up. Only a
-			// refusal that came early is paced.
-			if err := sleep(ctx, min(waitLeft(), backoff(3)-time.Since(sent))); err != nil {
+			a.newKey()
+		case errors.Is(err, ErrHeld) && mustAskAgain:
+			// The next request follows at once, unless this one was refused without a wait.
+			if err := clock.Sleep(ctx, min(waitLeft(), pollGap()-time.Since(sent))); err != nil {
 				return Lease{}, err
 			}
 			r.reset()
 			continue
 		case !transient(err):
 			return Lease{}, err
-		case left > 0 && time.Since(sent) >= shortestCut && !errors.Is(err, errNoAnswer):
-			// Cuts do not add up to an outage, and the lock may be waiting for us.
+		case wasWaiting && !errors.Is(err, errNoAnswer):
+			// Something cut the wait, such as a proxy's timeout. That is no sign of an
+			// outage, and our turn may have come, so the pauses must not grow.
 			r.reset()
 		}
 		if err := r.failed(ctx, err, waitLeft()); err != nil {

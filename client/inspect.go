@@ -8,6 +8,8 @@ import (
 	"net/url"
 	"strconv"
 	"time"
+
+	"example.com/zklock/internal/clock"
 )
 
 // Inspect returns a lock's current state. A name that was never used is free.
@@ -24,7 +26,7 @@ type page struct {
 	NextCursor string  `json:"next_cursor"`
 }
 
-func (p page) complete() bool { return p.Locks != nil }
+func (p page) valid() bool { return p.Locks != nil }
 
 // List yields the locks in use whose names begin with prefix, in name order.
 // It is not one snapshot. An error ends the sequence.
@@ -60,13 +62,14 @@ func (c *Client) Watch(ctx context.Context, name string) iter.Seq2[State, error]
 	return func(yield func(State, error) bool) {
 		state, err := c.Inspect(ctx, name)
 		for yield(state, err) && err == nil {
-			state, err = c.changed(ctx, name, state.Version)
+			state, err = c.awaitChange(ctx, name, state.Version)
 		}
 	}
 }
 
-func (c *Client) changed(ctx context.Context, name, version string) (State, error) {
-	path, _ := lockPath(name) // Inspect has accepted the name
+// awaitChange returns the first state that has another version.
+func (c *Client) awaitChange(ctx context.Context, name, version string) (State, error) {
+	path, _ := lockPath(name) // Inspect has accepted the name.
 	wait := cmp.Or(c.cfg.WaitSlice, defaultSlice)
 	query := url.Values{"after": {version}, "wait_seconds": {strconv.FormatFloat(wait.Seconds(), 'f', -1, 64)}}
 	req := request{method: http.MethodGet, target: path + "?" + query.Encode(), wait: wait}
@@ -74,9 +77,9 @@ func (c *Client) changed(ctx context.Context, name, version string) (State, erro
 		sent, replica := time.Now(), c.current.Load()
 		state, err := fetch[State](ctx, c, replica, req, c.cfg.AttemptTimeout)
 		if transient(err) && ctx.Err() == nil {
-			// Retrying without the wait shows at once whether the service is
-			// there, so that cuts far apart do not add up to an outage.
-			c.leave(replica)
+			// A read that does not wait shows at once whether the service is there. So a
+			// proxy that cuts every long request is not mistaken for an outage.
+			c.failOver(replica)
 			state, err = c.Inspect(ctx, name)
 		} else if ctx.Err() != nil {
 			err = ctx.Err()
@@ -84,8 +87,8 @@ func (c *Client) changed(ctx context.Context, name, version string) (State, erro
 		if err != nil || state.Version != version {
 			return state, err
 		}
-		// Only an answer that came early, with no change, is paced.
-		if err := sleep(ctx, min(wait-time.Since(sent), backoff(3))); err != nil {
+		// The next request follows at once, unless this one came back early with no change.
+		if err := clock.Sleep(ctx, min(wait-time.Since(sent), pollGap())); err != nil {
 			return State{}, err
 		}
 	}

@@ -10,6 +10,19 @@ import (
 
 // Lock is a held lock whose lease is renewed in the background, until Release
 // or until it is lost. It is safe for concurrent use.
+//
+// With the default options, and counting from the last renewal that worked:
+//
+//   - At 3s a renewal is sent.
+//   - While there is no answer, another goes to the next replica every second.
+//     Earlier ones stay open, and the first success counts. An error moves on to the
+//     next replica at once, and Retry-After adds no more than that second.
+//   - At 7.9s the lock's context ends with [ErrLeaseLost]. Later answers do not count.
+//   - At 9.9s the lease's deadline passes.
+//
+// Renewals are timed back from the deadline, so the first may follow a long wait at
+// once. A release, revocation or lengthening by somebody else is noticed at the
+// next renewal. Time spent in system suspend is noticed within 250ms of waking.
 type Lock struct {
 	client  *Client
 	name    string
@@ -20,8 +33,8 @@ type Lock struct {
 	stopped chan struct{} // closed when renewing has ended
 
 	mu      sync.Mutex
-	lease   Lease // the latest that counted; it never changes once ctx has ended
-	failure error // of the latest attempt to renew, if it failed
+	lease   Lease // The latest grant or renewal that counted. It never changes once ctx has ended.
+	failure error // The error of the latest attempt to renew, or nil.
 
 	releasing  sync.Once
 	releaseErr error
@@ -41,7 +54,7 @@ func (c *Client) Acquire(ctx context.Context, name string, opts Options) (*Lock,
 	}
 	l := &Lock{client: c, name: name, token: lease.Token, margin: opts.StopMargin, lease: lease, stopped: make(chan struct{})}
 	l.ctx, l.end = context.WithCancelCause(l.attach(context.WithoutCancel(ctx)))
-	go l.keep()
+	go l.keepAlive()
 	return l, nil
 }
 
@@ -127,11 +140,12 @@ func (l *Lock) Lease() Lease {
 func (l *Lock) Err() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.check()
+	return l.endIfOverdue()
 }
 
-// check needs l.mu.
-func (l *Lock) check() error {
+// endIfOverdue ends the lock's context if no more than the stop margin is left of
+// the lease. It returns the context's cause, if any. The caller holds l.mu.
+func (l *Lock) endIfOverdue() error {
 	if l.ctx.Err() == nil && l.lease.Remaining() <= l.margin {
 		err := fmt.Errorf("%w: it was not renewed in time", ErrLeaseLost)
 		if l.failure != nil {

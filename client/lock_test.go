@@ -62,7 +62,7 @@ func TestSystemSuspendUsesUpTheLease(t *testing.T) {
 		time.Sleep(100 * time.Millisecond)
 		f.suspended.Add(int64(time.Hour))
 		<-l.Context().Done()
-		require.LessOrEqual(t, f.now(), clockCheck)
+		require.LessOrEqual(t, f.now(), clockCheckInterval)
 		require.ErrorIs(t, l.Err(), ErrLeaseLost)
 	})
 }

@@ -15,6 +15,9 @@ import (
 
 // Release ends the lease that has this token. It returns ErrNotHolder if that
 // had ended already, unless one of its own attempts may be the reason.
+//
+// Every release has an Idempotency-Key, so one that worked is a success even if the
+// client or a proxy repeats it.
 func (c *Client) Release(ctx context.Context, name string, token int64) error {
 	return c.ReleaseWithReason(ctx, name, token, "")
 }
@@ -32,24 +35,42 @@ func (c *Client) ReleaseWithReason(ctx context.Context, name string, token int64
 		method: http.MethodDelete, key: rand.Text(), success: http.StatusNoContent,
 		target: fmt.Sprintf("%s?token=%d%s", path, token, reasonParameter(reason)),
 	}
-	doubtful := false
+	mayHaveReleased := false
 	_, err = retry(ctx, c, func(replica int32, timeout time.Duration) ([]byte, error) {
-		var sought, connected, repeated atomic.Bool // Another kind of transport may report nothing.
-		_, err := c.send(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
-			GetConn: func(string) { sought.Store(true); repeated.Store(connected.Load()) },
-			GotConn: func(httptrace.GotConnInfo) { connected.Store(true) },
-		}), replica, req, timeout)
-		// Go's transport itself repeats a request with a key if its connection breaks.
-		doubtful = doubtful || repeated.Load()
-		if doubtful && errors.Is(err, ErrNotHolder) {
+		var trace connTrace
+		_, err := c.send(trace.attach(ctx), replica, req, timeout)
+		mayHaveReleased = mayHaveReleased || trace.resent.Load()
+		if mayHaveReleased && errors.Is(err, ErrNotHolder) {
 			return nil, nil
 		}
-		unsent := sought.Load() && !connected.Load()
-		doubtful = doubtful || !unsent && !turnedAway(err)
+		if !trace.neverConnected() && !hadNoEffect(err) {
+			mayHaveReleased = true
+		}
 		return nil, err
 	})
 	return err
 }
+
+// connTrace records what the transport did with one request. A transport other than
+// Go's own may report nothing, and then the request counts as sent once.
+type connTrace struct {
+	askedForConn, connected atomic.Bool
+	// resent is set if the connection broke, and the transport itself repeated the
+	// request. Go's does that to a request with an Idempotency-Key.
+	resent atomic.Bool
+}
+
+func (t *connTrace) attach(ctx context.Context) context.Context {
+	return httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		GetConn: func(string) {
+			t.askedForConn.Store(true)
+			t.resent.Store(t.connected.Load())
+		},
+		GotConn: func(httptrace.GotConnInfo) { t.connected.Store(true) },
+	})
+}
+
+func (t *connTrace) neverConnected() bool { return t.askedForConn.Load() && !t.connected.Load() }
 
 // Revoke stops the renewals of the lease that has this token, and returns its
 // holder. The lock passes on when that holder releases or its lease ends, so
@@ -83,13 +104,13 @@ func (c *Client) discard(ctx context.Context, name string, token int64) {
 	_ = c.Release(ctx, name, token)
 }
 
-// cleanUpContext outlives its parent, by enough to try a second replica.
+// cleanUpContext does not end with its parent. It lasts long enough to try a second replica.
 func (c *Client) cleanUpContext(parent context.Context) (context.Context, context.CancelFunc) {
 	return context.WithTimeout(context.WithoutCancel(parent), c.cfg.AttemptTimeout+time.Second)
 }
 
-// turnedAway reports whether a failed request is known to have done nothing.
-func turnedAway(err error) bool {
+// hadNoEffect reports whether a failed request is known to have done nothing.
+func hadNoEffect(err error) bool {
 	if refusal, ok := errors.AsType[*Error](err); ok {
 		return refusal.Status == http.StatusTooManyRequests
 	}

@@ -12,6 +12,8 @@ import (
 	"net/url"
 	"strconv"
 	"time"
+
+	"example.com/zklock/internal/clock"
 )
 
 // maxAnswerBytes has room for a page of locks that each show 100 holders.
@@ -61,11 +63,11 @@ func (c *Client) send(ctx context.Context, replica int32, r request, timeout tim
 	return nil, fmt.Errorf("%s: %w", c.cfg.URLs[replica], err)
 }
 
-// probe hangs up on a replica that freezes during a wait, which would otherwise
-// look like one that has nothing to say yet. With the default timeout, that
-// leaves time to take the place in the queue to another replica.
+// probe asks for /healthz during a wait, and hangs up if that gets no answer. Without
+// it, a frozen replica would look like one on which our turn has not come yet. With
+// the default timeout, the wait reaches another replica before its place lapses.
 func (c *Client) probe(ctx context.Context, replica int32, timeout time.Duration, hangUp context.CancelCauseFunc) {
-	for sleep(ctx, timeout) == nil {
+	for clock.Sleep(ctx, timeout) == nil {
 		_, err := c.send(ctx, replica, request{method: http.MethodGet, target: "/healthz"}, timeout)
 		if errors.Is(err, errNoAnswer) {
 			hangUp(errNoAnswer)
@@ -120,10 +122,10 @@ func refusal(base string, resp *http.Response, body []byte) *Error {
 
 // answer is the body of a success. Checking it keeps some other server's 200
 // from passing for a grant or a free lock.
-type answer interface{ complete() bool }
+type answer interface{ valid() bool }
 
-func (h Holder) complete() bool { return h.Token > 0 && h.TTLSeconds > 0 }
-func (s State) complete() bool  { return s.Name != "" && s.State != "" }
+func (h Holder) valid() bool { return h.Token > 0 && h.TTLSeconds > 0 }
+func (s State) valid() bool  { return s.Name != "" && s.State != "" }
 
 // fetch is send for a request whose success has a body.
 func fetch[T answer](ctx context.Context, c *Client, replica int32, r request, timeout time.Duration) (T, error) {
@@ -132,7 +134,7 @@ func fetch[T answer](ctx context.Context, c *Client, replica int32, r request, t
 	if err != nil {
 		return none, err
 	}
-	if json.Unmarshal(body, &result) != nil || !result.complete() {
+	if json.Unmarshal(body, &result) != nil || !result.valid() {
 		return none, fmt.Errorf("the answer from %s is not zklock's; check the URL", c.cfg.URLs[replica])
 	}
 	return result, nil

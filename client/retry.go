@@ -7,10 +7,13 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"time"
+
+	"example.com/zklock/internal/clock"
 )
 
-// retrier paces the attempts of one call. It goes round the replicas without
-// a pause, and pauses between rounds.
+// retrier paces the attempts of one call. It tries each replica once without a
+// pause, which makes one round, and pauses between rounds. A backoff library would
+// supply only the function backoff, since it knows nothing of replicas.
 type retrier struct {
 	client       *Client
 	replica      int32
@@ -37,8 +40,8 @@ func (r *retrier) failed(ctx context.Context, cause error, waitLeft time.Duratio
 		return err
 	}
 	c := r.client
-	c.leave(r.replica)
-	r.replica = c.after(r.replica)
+	c.failOver(r.replica)
+	r.replica = c.nextReplica(r.replica)
 	if r.failures++; r.failures == 1 {
 		r.firstFailure = time.Now()
 	}
@@ -57,10 +60,12 @@ func (r *retrier) failed(ctx context.Context, cause error, waitLeft time.Duratio
 		pause, r.retryAfter = r.retryAfter+backoff(r.rounds()), 0
 	}
 	left := max(c.cfg.RetryFor-time.Since(r.firstFailure), waitLeft)
-	if r.rounds() > 0 && (pause >= left || r.untrusted == r.failures) {
+	outOfTime := pause >= left
+	trustsNone := r.untrusted == r.failures // Waiting does not cure a bad certificate.
+	if r.rounds() > 0 && (outOfTime || trustsNone) {
 		return fmt.Errorf("%w: %w", ErrUnavailable, cause)
 	}
-	return sleep(ctx, pause)
+	return clock.Sleep(ctx, pause)
 }
 
 // backoff is random, so that clients that failed together do not return together.
@@ -68,6 +73,10 @@ func backoff(rounds int) time.Duration {
 	most := 50 * time.Millisecond << min(rounds, 5)
 	return most/2 + rand.N(most/2)
 }
+
+// pollGap is the least time between two requests that a replica should have held
+// back, and answered at once instead.
+func pollGap() time.Duration { return backoff(3) }
 
 // retry repeats an attempt until it gets a definite answer.
 func retry[T any](ctx context.Context, c *Client, attempt func(replica int32, timeout time.Duration) (T, error)) (T, error) {

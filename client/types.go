@@ -38,14 +38,20 @@ type Lease struct {
 	WaitedSeconds     float64 `json:"waited_seconds"`
 	Replayed          bool    `json:"replayed"`
 
-	sent instant // of the request that this answers
+	sent instant // This is when the request that this answers was sent.
 }
 
 // Remaining is how much longer nobody else can be granted the lock, unless the
 // token is released. It is negative once the lease has run out.
+//
+// The deadline is the sending of the request, plus 99.9% of WaitedSeconds and 99% of
+// the TTL. The rest allows for clocks that run at different rates.
+//
+// Time spent in system suspend counts. Linux and macOS have a clock for that.
+// Elsewhere the wall clock serves, so setting it forward can end a lease early.
 func (l Lease) Remaining() time.Duration {
 	waited := seconds(l.WaitedSeconds)
-	return waited - waited/waitMargin + discount(l.TTL()) - l.sent.elapsed()
+	return waited - waited/waitMarginDivisor + safeTTL(l.TTL()) - l.sent.elapsed()
 }
 
 // Waiter is a place in a lock's queue.

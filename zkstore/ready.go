@@ -6,11 +6,11 @@ import (
 	"errors"
 	"time"
 
+	"example.com/zklock/internal/clock"
 	"example.com/zklock/internal/lock"
 	"example.com/zklock/zkstore/internal/coalesce"
 	"example.com/zklock/zkstore/internal/commit"
 	"example.com/zklock/zkstore/internal/layout"
-	"example.com/zklock/zkstore/internal/retry"
 	"example.com/zklock/zkstore/internal/setup"
 	"example.com/zklock/zkstore/internal/tokenfloor"
 	"example.com/zklock/zkstore/internal/wire"
@@ -93,6 +93,6 @@ func (s *Store) setUpEagerly() {
 			return
 		}
 		s.cfg.Log.Warn().Err(err).Msg("waiting for ZooKeeper; requests get 503 until it has a quorum")
-		_ = retry.Sleep(s.life, time.Second) // the next attempt notices an ended life
+		_ = clock.Sleep(s.life, time.Second) // the next attempt notices an ended life
 	}
 }

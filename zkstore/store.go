@@ -20,6 +20,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"example.com/zklock/internal/clock"
 	"example.com/zklock/internal/lock"
 	"example.com/zklock/zkstore/internal/admission"
 	"example.com/zklock/zkstore/internal/commit"
@@ -32,7 +33,6 @@ import (
 	"example.com/zklock/zkstore/internal/lease"
 	"example.com/zklock/zkstore/internal/queue"
 	"example.com/zklock/zkstore/internal/reader"
-	"example.com/zklock/zkstore/internal/retry"
 	"example.com/zklock/zkstore/internal/setup"
 	"example.com/zklock/zkstore/internal/tokenfloor"
 	"example.com/zklock/zkstore/internal/watchers"
@@ -135,7 +135,7 @@ func Open(cfg Config) (*Store, error) {
 }
 
 func (s *Store) every(interval time.Duration, do func(context.Context)) {
-	for retry.Sleep(s.life, interval) == nil {
+	for clock.Sleep(s.life, interval) == nil {
 		ctx, cancel := s.backgroundContext()
 		do(ctx)
 		cancel()

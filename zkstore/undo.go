@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"example.com/zklock/internal/clock"
 	"example.com/zklock/zkstore/internal/layout"
 	"example.com/zklock/zkstore/internal/retry"
 )
@@ -21,7 +22,7 @@ func (s *Store) undoLater(dir layout.Dir, nonces []string, delay time.Duration) 
 	}
 	go func() {
 		defer s.limits.cleanups.Give()
-		_ = retry.Sleep(s.open, delay) // a store that is closing cannot wait
+		_ = clock.Sleep(s.open, delay) // a store that is closing cannot wait
 		ctx, cancel := context.WithTimeout(s.life, undoTimeout)
 		defer cancel()
 		for attempt := 0; s.undo(ctx, dir, nonces) != nil && retry.Pause(ctx, attempt) == nil; {

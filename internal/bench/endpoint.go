@@ -8,11 +8,12 @@ import (
 	"crypto/tls"
 	"fmt"
 	"net"
-	"net/url"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
+
+	"example.com/zklock/internal/endpoint"
 )
 
 const (
@@ -59,12 +60,12 @@ func NewEndpoint(rawURL, apiKey string, secure *tls.Config) (*Endpoint, error) {
 	if rawURL = strings.TrimSpace(rawURL); !strings.Contains(rawURL, "://") {
 		rawURL = "http://" + rawURL
 	}
-	u, err := url.Parse(rawURL)
-	if err != nil || u.Hostname() == "" || u.User != nil || u.RawQuery != "" || u.Scheme != "http" && u.Scheme != "https" {
-		return nil, fmt.Errorf("%q is not a replica's URL; write it like http://127.0.0.1:8080", rawURL)
+	u, err := endpoint.ParseURL(rawURL)
+	if err != nil {
+		return nil, err
 	}
-	if strings.ContainsFunc(apiKey, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		return nil, fmt.Errorf("the API key has spaces or characters outside ASCII; give just the key")
+	if err := endpoint.CheckAPIKey(apiKey); err != nil {
+		return nil, err
 	}
 	dialer, port := &net.Dialer{Timeout: RequestTimeout}, "80"
 	e := &Endpoint{base: strings.TrimRight(u.EscapedPath(), "/"), headers: "Host: " + u.Host + "\r\n", dial: dialer.DialContext, idle: map[int][]*conn{}}

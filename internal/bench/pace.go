@@ -4,18 +4,12 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"example.com/zklock/internal/clock"
 )
 
 // Sleep waits for d or for the end of ctx, and reports whether ctx is still alive.
-func Sleep(ctx context.Context, d time.Duration) bool {
-	if d > 0 {
-		select {
-		case <-ctx.Done():
-		case <-time.After(d):
-		}
-	}
-	return ctx.Err() == nil
-}
+func Sleep(ctx context.Context, d time.Duration) bool { return clock.Sleep(ctx, d) == nil }
 
 func sleepUntil(ctx context.Context, t time.Time) bool { return Sleep(ctx, time.Until(t)) }
 

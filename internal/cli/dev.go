@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"time"
 
+	"example.com/zklock/internal/clock"
 	"example.com/zklock/internal/ensemble"
 	"example.com/zklock/internal/server"
 )
@@ -83,7 +84,7 @@ func localURL(addr net.Addr) string {
 func greet(ctx context.Context, app *App, url string, servers *ensemble.Ensemble) {
 	client := &http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: 10 * time.Second}
 	for ready := false; !ready; {
-		if !sleep(ctx, 50*time.Millisecond) {
+		if clock.Sleep(ctx, 50*time.Millisecond) != nil {
 			return
 		}
 		if response, err := client.Get(url + "/readyz"); err == nil {
@@ -111,22 +112,12 @@ Ctrl-C stops everything, and keeps the data.
 // killing one is a fair experiment, so it stops nothing.
 func reportExits(ctx context.Context, app *App, servers *ensemble.Ensemble) {
 	reported := map[int]bool{}
-	for sleep(ctx, 250*time.Millisecond) {
+	for clock.Sleep(ctx, 250*time.Millisecond) == nil {
 		for i, s := range servers.Servers() {
 			if err := s.Err(); err != nil && !reported[i] {
 				reported[i] = true
 				fmt.Fprintf(app.Stderr, "zklock: %v\nRestart `zklock dev` to bring it back.\n", err)
 			}
 		}
-	}
-}
-
-// sleep reports false if ctx ended first.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
 	}
 }

@@ -15,6 +15,8 @@ import (
 	"os"
 	"strings"
 	"time"
+
+	"example.com/zklock/internal/endpoint"
 )
 
 const maxHealthBytes = 64 << 10
@@ -59,8 +61,9 @@ func (c *healthCmd) Run(ctx context.Context, app *App) error {
 func healthURL(urls, listen string) (*url.URL, error) {
 	if urls != "" {
 		first, _, _ := strings.Cut(urls, ",")
+		// Unlike the other commands, this one takes a user name and a password for a proxy.
 		base, err := url.Parse(strings.TrimSpace(first))
-		if err != nil || base.Hostname() == "" || base.Scheme != "http" && base.Scheme != "https" {
+		if err != nil || !endpoint.IsHTTP(base) {
 			return nil, usageError("--url (or ZKLOCK_URL) is not an HTTP URL; give one like http://127.0.0.1:8080")
 		}
 		return base, nil

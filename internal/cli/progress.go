@@ -13,6 +13,7 @@ import (
 	"golang.org/x/text/width"
 
 	"example.com/zklock/client"
+	"example.com/zklock/internal/clock"
 )
 
 const (
@@ -63,12 +64,7 @@ func followHolders(ctx context.Context, c *client.Client, name string, sayName b
 	if sayName {
 		where = fmt.Sprintf("the queue of %q", name)
 	}
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(quietWait):
-		}
+	for clock.Sleep(ctx, quietWait) == nil {
 		for state, err := range c.Watch(ctx, name) {
 			switch {
 			case errors.Is(err, client.ErrUnavailable):

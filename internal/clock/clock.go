@@ -1,5 +1,5 @@
 // Package clock measures time across a system suspend. Go's monotonic clock may
-// stand still during one, while a lease runs on.
+// stand still during one, while a lease runs on. It also has a sleep that a context ends.
 package clock
 
 import "time"

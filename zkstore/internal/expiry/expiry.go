@@ -15,9 +15,9 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"example.com/zklock/internal/clock"
 	"example.com/zklock/zkstore/internal/commit"
 	"example.com/zklock/zkstore/internal/layout"
-	"example.com/zklock/zkstore/internal/retry"
 	"example.com/zklock/zkstore/internal/wire"
 )
 
@@ -134,7 +134,7 @@ func (e *Expirer) Run(life context.Context) {
 			e.putBack(again)
 		}
 		if err != nil || len(due) < roundSize {
-			_ = retry.Sleep(life, roundGap)
+			_ = clock.Sleep(life, roundGap)
 		}
 	}
 }

@@ -6,8 +6,8 @@ import (
 	"maps"
 	"time"
 
+	"example.com/zklock/internal/clock"
 	"example.com/zklock/zkstore/internal/commit"
-	"example.com/zklock/zkstore/internal/retry"
 	"example.com/zklock/zkstore/internal/wire"
 )
 
@@ -116,7 +116,7 @@ func (c *Conn) roundTrip(ctx context.Context, request Request, serve func(nodes)
 	intercept := c.intercept
 	c.tree.mu.Unlock()
 
-	if retry.Sleep(ctx, RoundTrip) != nil {
+	if clock.Sleep(ctx, RoundTrip) != nil {
 		return wire.ErrLost
 	}
 	var verdict error

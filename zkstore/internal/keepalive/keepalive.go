@@ -14,9 +14,9 @@ import (
 	"github.com/go-zookeeper/zk"
 	"github.com/rs/zerolog"
 
+	"example.com/zklock/internal/clock"
 	"example.com/zklock/zkstore/internal/commit"
 	"example.com/zklock/zkstore/internal/hosts"
-	"example.com/zklock/zkstore/internal/retry"
 	"example.com/zklock/zkstore/internal/wire"
 )
 
@@ -95,7 +95,7 @@ func (c *Conn) Abandon() {
 // PingOften sends a request every second until Close. The library pings only three
 // times in a timeout, so a session could end a third early after a crash.
 func (c *Conn) PingOften() {
-	for retry.Sleep(c.life, time.Second) == nil {
+	for clock.Sleep(c.life, time.Second) == nil {
 		_, _, _ = c.Get(c.life, "/") // even a refusal restarts the timeout
 	}
 }

@@ -13,7 +13,6 @@ import (
 	"example.com/zklock/internal/clock"
 	"example.com/zklock/zkstore/internal/commit"
 	"example.com/zklock/zkstore/internal/faketree"
-	"example.com/zklock/zkstore/internal/retry"
 	"example.com/zklock/zkstore/internal/wire"
 )
 
@@ -62,7 +61,7 @@ func (e *ensemble) dial(ctx context.Context, asked wire.Welcome) (Conn, error) {
 	// The boot clock runs in real time even in a bubble. With the handshake in its
 	// future, only the bubble's clock decides a session's age.
 	c := &conn{Conn: e.tree.Connect(), ensemble: e, welcome: asked, opened: shiftBoot(clock.Now(), 24*time.Hour)}
-	if err := retry.Sleep(ctx, e.handshake()); err != nil {
+	if err := clock.Sleep(ctx, e.handshake()); err != nil {
 		return nil, err
 	}
 	if slept := e.suspendFor.Load(); slept > 0 {

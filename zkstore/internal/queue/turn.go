@@ -7,10 +7,10 @@ import (
 	"sort"
 	"time"
 
+	"example.com/zklock/internal/clock"
 	"example.com/zklock/internal/lock"
 	"example.com/zklock/zkstore/internal/commit"
 	"example.com/zklock/zkstore/internal/layout"
-	"example.com/zklock/zkstore/internal/retry"
 	"example.com/zklock/zkstore/internal/wire"
 )
 
@@ -165,7 +165,7 @@ func (l *line) callUnlessHeld(ctx context.Context, heads []*Waiter) error {
 func (l *line) listHolders(ctx context.Context, forReaders bool) (seen counters, err error) {
 	select {
 	case <-l.holders.fired():
-		_ = retry.Sleep(ctx, time.Until(l.nextHolders)) // the reads below report an ended ctx
+		_ = clock.Sleep(ctx, time.Until(l.nextHolders)) // the reads below report an ended ctx
 	default:
 	}
 	if forReaders {

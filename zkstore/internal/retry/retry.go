@@ -5,6 +5,8 @@ import (
 	"context"
 	"math/rand/v2"
 	"time"
+
+	"example.com/zklock/internal/clock"
 )
 
 // Pause sleeps after the failed attempt with the given number, counted from 0.
@@ -14,16 +16,5 @@ func Pause(ctx context.Context, attempt int) error {
 	if attempt == 0 {
 		return ctx.Err()
 	}
-	return Sleep(ctx, rand.N(2*time.Millisecond<<min(attempt, 7)))
-}
-
-// Sleep returns an error if ctx has ended, or ends first.
-func Sleep(ctx context.Context, d time.Duration) error {
-	if d > 0 {
-		select {
-		case <-time.After(d):
-		case <-ctx.Done():
-		}
-	}
-	return ctx.Err()
+	return clock.Sleep(ctx, rand.N(2*time.Millisecond<<min(attempt, 7)))
 }

@@ -11,8 +11,8 @@ import (
 	"sync"
 	"time"
 
+	"example.com/zklock/internal/clock"
 	"example.com/zklock/internal/lock"
-	"example.com/zklock/zkstore/internal/retry"
 )
 
 const (
@@ -115,7 +115,7 @@ func (h *Hub) run(name lock.Name, f *feed) {
 		serving.Go(func() { reading, answered, err = h.serve(name, f, present, current) })
 		serving.Wait()
 		pause := minPause + time.Duration(answered)*pausePerAnswer + time.Duration(reading.Nodes)*pausePerNode
-		_ = retry.Sleep(h.life, min(pause, maxPause)) // once life has ended, reading fails and answers everybody
+		_ = clock.Sleep(h.life, min(pause, maxPause)) // once life has ended, reading fails and answers everybody
 		if err != nil {
 			continue
 		}
