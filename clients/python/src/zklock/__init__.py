@@ -1,0 +1,53 @@
+"""Take, keep and inspect zklock locks.
+
+    with zklock.Client().hold("account-42", wait=30) as lease:
+        save(balance, token=lease.token)
+
+No client can stop a process that is frozen between checking its lease and using
+it, so have the protected resource check the fencing token.
+"""
+
+from ._async_client import AsyncClient
+from ._client import Client
+from ._errors import (
+    DeniedError,
+    HeldError,
+    InvalidError,
+    LeaseLostError,
+    NotHolderError,
+    RevokedError,
+    UnavailableError,
+    UnsupportedError,
+    ZklockError,
+)
+from ._hold import AsyncHold, Hold, current_lease
+from ._lease import AsyncLease, BaseLease, Lease
+from ._models import Grant, Holder, State, Waiter
+from ._settings import Config
+from ._terms import Options
+
+__all__ = [
+    "AsyncClient",
+    "AsyncHold",
+    "AsyncLease",
+    "BaseLease",
+    "Client",
+    "Config",
+    "DeniedError",
+    "Grant",
+    "HeldError",
+    "Hold",
+    "Holder",
+    "InvalidError",
+    "Lease",
+    "LeaseLostError",
+    "NotHolderError",
+    "Options",
+    "RevokedError",
+    "State",
+    "UnavailableError",
+    "UnsupportedError",
+    "Waiter",
+    "ZklockError",
+    "current_lease",
+]

@@ -1,0 +1,97 @@
+"""The blocking client. It drives an AsyncClient on the process's one background thread."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from ._async_client import AsyncClient
+from ._background import run
+from ._hold import Hold
+from ._lease import Lease
+from ._models import Grant, Holder, State
+from ._settings import Config, Urls
+from ._terms import Duration, Options, Terms
+
+if TYPE_CHECKING:
+    from typing_extensions import Self, Unpack
+
+
+class Client:
+    """Talks to the replicas of one service. It starts with the first, and stays with one while it works.
+
+    `urls` is a list, or a string with commas. The default is ZKLOCK_URL, or else http://127.0.0.1:8080.
+    Config describes the other arguments. Threads and forked children may share a client.
+    """
+
+    def __init__(self, urls: Urls | None = None, **config: Unpack[Config]) -> None:
+        self._inner = AsyncClient(urls, **config)
+
+    def hold(self, name: str, **options: Unpack[Options]) -> Hold:
+        """Hold a lock for a `with` block, or for each call of a decorated function.
+
+        If the lease was lost, leaving the block raises LeaseLostError, unless the block raises an
+        exception of its own. HeldError means that others had the lock until the wait ended.
+        """
+        terms = Terms(name, options)
+        return Hold(lambda: self._acquire(terms))
+
+    def acquire(self, name: str, **options: Unpack[Options]) -> Lease:
+        """Take a lock, and keep renewing it until its release."""
+        return self._acquire(Terms(name, options))
+
+    def grant(self, name: str, **options: Unpack[Options]) -> Grant:
+        """Take a lock, and leave renewing and releasing it to the caller."""
+        inner = self._inner
+        return run(inner.grant(name, **options), undo=lambda grant: inner.release(name, grant.token))
+
+    def renew(self, name: str, token: int, *, ttl: Duration | None = None) -> Grant:
+        """Restart a lease, and lengthen it if a TTL is given. It counts only before the last deadline."""
+        return run(self._inner.renew(name, token, ttl=ttl))
+
+    def release(self, name: str, token: int, *, reason: str = "") -> None:
+        """End a lease, or raise NotHolderError if it had ended. The reason goes into the audit line."""
+        run(self._inner.release(name, token, reason=reason))
+
+    def revoke(self, name: str, token: int, *, reason: str = "") -> Holder:
+        """Refuse a holder's further renewals. The lock passes on when it releases or its lease ends."""
+        return run(self._inner.revoke(name, token, reason=reason))
+
+    def inspect(self, name: str) -> State:
+        """Return a lock's current state. A name that was never used is free."""
+        return run(self._inner.inspect(name))
+
+    def list(self, prefix: str = "") -> Iterator[State]:
+        """Yield the locks in use whose names begin with the prefix, in name order. It is not one snapshot."""
+        cursor = ""
+        while True:
+            page = run(self._inner._page(prefix, cursor))
+            yield from page.locks
+            if not (cursor := page.next_cursor):
+                return
+
+    def watch(self, name: str) -> Iterator[State]:
+        """Yield a lock's state now, and whenever a holder or waiter has come or gone. It may skip states."""
+        state = self.inspect(name)
+        while True:
+            yield state
+            state = run(self._inner._changed(name, state.version))
+
+    def close(self) -> None:
+        """Close idle connections. This releases no locks."""
+        run(self._inner.aclose())
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *raised: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<zklock.Client {','.join(self._inner._settings.urls)}>"
+
+    def _acquire(self, terms: Terms) -> Lease:
+        async def acquire() -> Lease:
+            return Lease(await self._inner._keep(terms))
+
+        return run(acquire(), undo=lambda lease: lease._keeper.release())

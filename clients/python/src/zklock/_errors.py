@@ -1,0 +1,146 @@
+"""The errors that the client raises, and how a refusal becomes one."""
+
+import json
+import re
+import time
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+from typing import TypeVar
+
+from ._models import MALFORMED, Holder, parse_holder
+
+
+class ZklockError(Exception):
+    """The base of all the client's errors. The fields are the service's, and are empty if it gave none."""
+
+    status: int | None = None
+    code: str = ""
+    detail: str = ""
+    request_id: str = ""
+    holders: tuple[Holder, ...] = ()
+    reason: str = ""
+    revoked: bool = False
+    retry_after: float = 0.0
+
+
+class HeldError(ZklockError):
+    """Others had the lock until the wait ended.
+
+    `holders` says who, and is empty between two holders. `reason` is the first one's metadata["reason"].
+    """
+
+
+class NotHolderError(ZklockError):
+    """The token's lease has expired, or was released or revoked."""
+
+
+class RevokedError(NotHolderError):
+    """The token can no longer be renewed. Its lease is good until the deadline that it had."""
+
+
+class LeaseLostError(ZklockError):
+    """Work under the lock must stop. What it has written so far may well have succeeded.
+
+    `reason` is one of these:
+
+    - "not_renewed": no renewal worked in time, and at most the stop margin is left.
+    - "not_holder": the lock is gone already.
+    - "revoked": the lease is good until its deadline, but is not renewed.
+    - "released": this process has released it.
+    - "forked": it belongs to the parent of this process.
+    """
+
+
+class DeniedError(ZklockError):
+    """The API key is missing, unknown, or not allowed to do this."""
+
+
+class InvalidError(ZklockError, ValueError):
+    """The request or a setting is wrong, and repeating it will not help."""
+
+
+class UnsupportedError(InvalidError):
+    """The replica is too old for a part of the request, and did nothing."""
+
+
+class UnavailableError(ZklockError):
+    """No replica gave a usable answer in time. The operation may or may not have happened."""
+
+
+# These three say how a single attempt failed. Callers get a plain UnavailableError.
+
+
+class SilenceError(UnavailableError):
+    """The replica did not answer in time."""
+
+
+class UnsentError(UnavailableError):
+    """The request did not reach the replica."""
+
+
+class UntrustedError(UnsentError):
+    """The replica's certificate could not be verified."""
+
+
+E = TypeVar("E", bound=ZklockError)
+
+
+def caused_by(error: E, cause: ZklockError | None) -> E:
+    """Give an error the fields of its cause."""
+    if cause is not None:
+        vars(error).update(vars(cause))
+        error.__cause__ = cause
+    return error
+
+
+def refusal(url: str, status: int, retry_after: str, body: bytes) -> ZklockError:
+    """Make the error for an answer that is no success, whether the service or a proxy gave it."""
+    try:
+        problem = json.loads(body)
+        code, detail = str(problem["code"]), str(problem["detail"])
+        holders = tuple(map(parse_holder, problem.get("holders", ())))
+    except MALFORMED:
+        problem, code, holders = {}, "", ()
+        detail = f"HTTP {status} from {url} is not zklock's answer; check the URL and any proxy in between"
+    revoked = problem.get("revoked") is True
+
+    # Replicas that are already deployed name an unknown parameter only in the detail.
+    unknown = re.match(r"unknown parameter (\S+)", detail)
+    error: ZklockError
+    if code == "invalid_request" and unknown:
+        error = UnsupportedError(
+            f"the replica is too old to know {unknown[1]}, and did nothing; upgrade every replica first"
+        )
+    elif code == "held":
+        error = HeldError(f"the lock is held by {_describe(holders)}" if holders else detail)
+        error.reason = holders[0].reason if holders else ""
+    elif code == "not_holder":
+        error = RevokedError(detail) if revoked else NotHolderError(detail)
+    elif status in (401, 403):
+        error = DeniedError(detail)
+    elif status in (400, 413, 422):
+        error = InvalidError(detail)
+    elif status in (408, 429) or status >= 500:
+        error = UnavailableError(detail)
+    else:
+        error = ZklockError(detail)
+    error.status, error.code, error.detail = status, code, detail
+    error.holders, error.revoked = holders, revoked
+    error.request_id = problem.get("request_id", "")
+    error.retry_after = _parse_retry_after(retry_after)
+    return error
+
+
+def _describe(holders: tuple[Holder, ...]) -> str:
+    first = holders[0]
+    reason = f", reason {first.reason!r}" if first.reason else ""
+    others = " and others" if len(holders) > 1 else ""
+    return f"{first.owner!r} (token {first.token}{reason}){others}; try later, or give a longer wait"
+
+
+def _parse_retry_after(header: str) -> float:
+    if header.isdecimal():
+        return float(header)
+    with suppress(ValueError, OverflowError):
+        return max(0.0, parsedate_to_datetime(header).timestamp() - time.time())
+    return 0.0

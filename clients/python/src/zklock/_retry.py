@@ -1,0 +1,76 @@
+"""The pace of retries: round the replicas without a pause, and a pause between rounds."""
+
+import asyncio
+import random
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+from . import _clock
+from ._errors import UnavailableError, UntrustedError, ZklockError, caused_by
+from ._replicas import Replicas
+
+T = TypeVar("T")
+
+# A longer pause during a wait could cost the place in the queue.
+_MAX_RETRY_AFTER_IN_WAIT = 2.0
+
+# This neither disturbs nor follows a seed that the program has set, and differs in a forked child.
+_random = random.SystemRandom()
+
+
+def backoff(rounds: int) -> float:
+    """Return a random pause, so that clients that failed together do not return together."""
+    most = 0.05 * (1 << min(rounds, 5))
+    return _random.uniform(most / 2, most)
+
+
+class Retrier:
+    """Paces the attempts of one call."""
+
+    def __init__(self, replicas: Replicas) -> None:
+        self._replicas = replicas
+        self.replica = replicas.current
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget the failures so far."""
+        self._failures = 0
+        self._untrusted = 0
+        self._first_failure = 0.0
+        self._retry_after = 0.0  # This is the longest that a replica asked for in this round.
+
+    @property
+    def timeout(self) -> float:
+        """The time for the next attempt. It grows so that a service that is slow everywhere can answer."""
+        return self._replicas.settings.attempt_timeout * (1 << min(self._failures // self._replicas.count, 2))
+
+    async def failed(self, cause: ZklockError, wait_left: float = 0.0) -> None:
+        """Return when it is time for another attempt, or raise the error that ends the call."""
+        self.replica = self._replicas.leave(self.replica)
+        self._failures += 1
+        if self._failures == 1:
+            self._first_failure = _clock.now()
+        if isinstance(cause, UntrustedError):
+            self._untrusted += 1
+        self._retry_after = max(self._retry_after, cause.retry_after)
+        if wait_left > 0:
+            self._retry_after = min(self._retry_after, _MAX_RETRY_AFTER_IN_WAIT)
+
+        rounds, into_round = divmod(self._failures, self._replicas.count)
+        pause = 0.0
+        if into_round == 0:
+            pause, self._retry_after = self._retry_after + backoff(rounds), 0.0
+        left = max(self._first_failure + self._replicas.settings.retry_for - _clock.now(), wait_left)
+        if rounds > 0 and (pause >= left or self._untrusted == self._failures):
+            raise caused_by(UnavailableError(f"the lock service is unavailable: {cause}"), cause)
+        await asyncio.sleep(pause)
+
+
+async def retry(replicas: Replicas, attempt: Callable[[int, float], Awaitable[T]]) -> T:
+    """Repeat attempt(replica, timeout) until it gets a definite answer."""
+    retrier = Retrier(replicas)
+    while True:
+        try:
+            return await attempt(retrier.replica, retrier.timeout)
+        except UnavailableError as error:
+            await retrier.failed(error)
