@@ -20,6 +20,9 @@ const (
 	connectionBytes = 80 << 10
 	// fewestConnections is what even the smallest memory limit allows.
 	fewestConnections = 64
+	// mostConnections is more than any process can have. It keeps the arithmetic from
+	// overflowing when somebody gives the largest integer to mean no limit.
+	mostConnections = 1 << 28
 )
 
 // Resources is what a process may use. Zero means that no limit is known.
@@ -34,28 +37,35 @@ type Limits struct {
 	Waiters     int // fewer than Connections
 }
 
-// Plan fills in the limits that are zero in given. Those that are set override the
-// estimate of memory, but are lowered if there are not the descriptors for them.
+// Plan fills in the limits that are zero in given. A limit that is given overrides
+// the estimate of memory, but is lowered if there are too few descriptors for it.
 func Plan(given Limits, have Resources) Limits {
+	given = Limits{Connections: min(given.Connections, mostConnections), Waiters: min(given.Waiters, mostConnections/2)}
 	connections := cmp.Or(given.Connections, cmp.Or(given.Waiters, defaultWaiters)+defaultSpare)
 	if have.MemoryBytes > 0 && given.Connections == 0 {
-		affordable := max((have.MemoryBytes-reservedBytes)/connectionBytes, fewestConnections, int64(given.Waiters)*3/2+1)
-		connections = int(min(int64(connections), affordable))
+		affordable := (have.MemoryBytes - reservedBytes) / connectionBytes
+		forGivenWaiters := int64(given.Waiters)*3/2 + 1
+		connections = int(min(int64(connections), max(affordable, fewestConnections, forGivenWaiters)))
 	}
 	waiters := given.Waiters
 	if given.Connections > defaultWaiters {
 		waiters = cmp.Or(waiters, defaultWaiters)
 	}
-	if usable := max(have.Files-min(reservedFiles, have.Files/2), 2); have.Files > 0 && connections > usable {
-		connections = usable
-		waiters = min(waiters, connections*7/8)
+	usableFiles := max(have.Files-min(reservedFiles, have.Files/2), 2)
+	if have.Files > 0 && connections > usableFiles {
+		connections = usableFiles
+		waiters = min(waiters, connections*7/8) // An eighth stays free for requests that do not wait.
 	}
-	return Limits{Connections: connections, Waiters: cmp.Or(waiters, min(defaultWaiters, connections*2/3))}
+	if waiters == 0 {
+		waiters = min(defaultWaiters, connections*2/3)
+	}
+	return Limits{Connections: connections, Waiters: waiters}
 }
 
-// BusyForWaits is the most connections that may be busy when a wait is admitted.
+// BusyForWaits is the most connections that may be busy when a wait is admitted. It
+// counts the waiters' connections and a third of the rest.
 func (l Limits) BusyForWaits() int { return l.Waiters + (l.Connections-l.Waiters)/3 }
 
-// BusyForGrants is the same for other acquisitions, and for reads. The connections
-// beyond it are kept for renewals, releases, health checks and metrics.
+// BusyForGrants is the same for other acquisitions, and for reads, with two thirds of
+// the rest. The last third is kept for renewals, releases, health checks and metrics.
 func (l Limits) BusyForGrants() int { return l.Waiters + (l.Connections-l.Waiters)*2/3 }

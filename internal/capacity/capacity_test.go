@@ -1,6 +1,7 @@
 package capacity
 
 import (
+	"math"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -25,6 +26,7 @@ func TestPlan(t *testing.T) {
 		"so does one flag":         {Limits{Waiters: 9000}, Resources{65536, 128 << 20}, Limits{13501, 9000}},
 		"but not the descriptors":  {Limits{9000, 8000}, Resources{Files: 1024}, Limits{896, 784}},
 		"unless the flag does fit": {Limits{Waiters: 700}, Resources{Files: 1024}, Limits{896, 700}},
+		"as many as there can be":  {Limits{Waiters: math.MaxInt}, Resources{1024, 8 << 30}, Limits{896, 784}},
 	} {
 		require.Equal(t, c.want, Plan(c.given, c.have), name)
 	}
