@@ -17,8 +17,8 @@ const (
 	// different points of an election.
 	abandonedLeases  = 5
 	abandonedSpacing = 600 * time.Millisecond
-	// abandonedPatience is how long after its deadline a lock is given up on.
-	abandonedPatience = 12 * time.Second
+	// abandonedTimeout is how long after its deadline a lock is given up on.
+	abandonedTimeout = 12 * time.Second
 	// electionPause is how long the whole ensemble serves between two kills.
 	electionPause = 500 * time.Millisecond
 	watchRetry    = 20 * time.Millisecond
@@ -41,12 +41,12 @@ func (l *lab) runAbandoned(ctx context.Context) error {
 	defer cancel()
 	for i := range leases {
 		bench.Sleep(ctx, abandonedSpacing)
-		claim := bench.Claim{Name: fmt.Sprint(prefix, i), TTL: abandonedTTL}
-		leases[i].deadline = time.Now().Add(claim.TTL)
-		if _, err := target.Acquire(ctx, claim); err != nil {
+		req := bench.LockRequest{Name: fmt.Sprint(prefix, i), TTL: abandonedTTL}
+		leases[i].deadline = time.Now().Add(req.TTL)
+		if _, err := target.Acquire(ctx, req); err != nil {
 			return err
 		}
-		watches.Go(func() { leases[i].watch(ctx, target, claim) })
+		watches.Go(func() { leases[i].watch(ctx, target, req) })
 	}
 	watched := make(chan struct{})
 	go func() {
@@ -61,10 +61,10 @@ func (l *lab) runAbandoned(ctx context.Context) error {
 	return nil
 }
 
-func (a *abandonedLease) watch(ctx context.Context, target bench.Watcher, claim bench.Claim) {
-	ctx, cancel := context.WithDeadline(ctx, a.deadline.Add(abandonedPatience))
+func (a *abandonedLease) watch(ctx context.Context, target bench.Watcher, req bench.LockRequest) {
+	ctx, cancel := context.WithDeadline(ctx, a.deadline.Add(abandonedTimeout))
 	defer cancel()
-	for target.AwaitFree(ctx, claim) != nil {
+	for target.AwaitFree(ctx, req) != nil {
 		if !bench.Sleep(ctx, watchRetry) {
 			return
 		}
@@ -106,7 +106,7 @@ func printAbandoned(leases []abandonedLease, outages []outage) {
 		}
 		if lease.seenFree.IsZero() {
 			overdue++
-			printRow(fmt.Sprint(i+1), fmt.Sprint(elections), fmt.Sprintf("not within %.0f", abandonedPatience.Seconds()), "")
+			printRow(fmt.Sprint(i+1), fmt.Sprint(elections), fmt.Sprintf("not within %.0f", abandonedTimeout.Seconds()), "")
 			continue
 		}
 		late := lease.seenFree.Sub(lease.deadline)

@@ -43,17 +43,17 @@ func (e etcdJSON) post(ctx context.Context, request bench.Request, field string)
 	return value, err
 }
 
-func (e etcdJSON) Acquire(ctx context.Context, claim bench.Claim) (bench.Lease, error) {
-	id, err := e.post(ctx, bench.Request{Path: "/v3/lease/grant", Body: `{"TTL":` + strconv.Itoa(int(claim.TTL.Seconds())) + `}`}, "ID")
+func (e etcdJSON) Acquire(ctx context.Context, req bench.LockRequest) (bench.Lease, error) {
+	id, err := e.post(ctx, bench.Request{Path: "/v3/lease/grant", Body: `{"TTL":` + strconv.Itoa(int(req.TTL.Seconds())) + `}`}, "ID")
 	if err != nil {
 		return bench.Lease{}, err
 	}
-	lease := bench.Lease{Claim: claim}
+	lease := bench.Lease{LockRequest: req}
 	if lease.Token, err = strconv.ParseInt(id, 10, 64); err != nil {
 		return bench.Lease{}, err
 	}
-	body := `{"name":"` + base64.StdEncoding.EncodeToString([]byte(claim.Name)) + `","lease":"` + id + `"}`
-	_, err = e.post(ctx, bench.Request{Path: "/v3/lock/lock", Body: body, Wait: claim.Wait}, "key")
+	body := `{"name":"` + base64.StdEncoding.EncodeToString([]byte(req.Name)) + `","lease":"` + id + `"}`
+	_, err = e.post(ctx, bench.Request{Path: "/v3/lock/lock", Body: body, Wait: req.Wait}, "key")
 	return lease, err
 }
 
@@ -88,11 +88,11 @@ func newEtcdMutex(ctx context.Context, url string, clients int) (*etcdMutex, err
 	return e, nil
 }
 
-func (e *etcdMutex) Acquire(ctx context.Context, claim bench.Claim) (bench.Lease, error) {
-	ctx, cancel := context.WithTimeout(ctx, claim.Wait+bench.RequestTimeout)
+func (e *etcdMutex) Acquire(ctx context.Context, req bench.LockRequest) (bench.Lease, error) {
+	ctx, cancel := context.WithTimeout(ctx, req.Wait+bench.RequestTimeout)
 	defer cancel()
-	e.held[claim.Client] = concurrency.NewMutex(e.sessions[claim.Client], claim.Name)
-	return bench.Lease{Claim: claim}, e.held[claim.Client].Lock(ctx)
+	e.held[req.Client] = concurrency.NewMutex(e.sessions[req.Client], req.Name)
+	return bench.Lease{LockRequest: req}, e.held[req.Client].Lock(ctx)
 }
 
 func (e *etcdMutex) Release(ctx context.Context, lease bench.Lease) error {

@@ -20,8 +20,8 @@ const (
 	// which leases could not share sessions as they usually do.
 	growthTTL    = 30 * time.Minute
 	growthTakers = 128
-	// growthPatience bounds the taking of one step's leases, and then its probes.
-	growthPatience = 3 * time.Minute
+	// growthTimeout bounds the taking of one step's leases, and then its probes.
+	growthTimeout  = 3 * time.Minute
 	growthRetry    = 100 * time.Millisecond
 	growthProbes   = 200
 	growthPages    = 10
@@ -69,14 +69,14 @@ func (l *lab) runGrowth(ctx context.Context) error {
 	return nil
 }
 
-// claim never repeats a name, because a failed acquire may have left its lock held.
-func (g *growth) claim() bench.Claim {
-	return bench.Claim{Name: fmt.Sprint("bench-growth-", g.names.Add(1)), TTL: growthTTL}
+// lockRequest never repeats a name, because a failed acquire may have left its lock held.
+func (g *growth) lockRequest() bench.LockRequest {
+	return bench.LockRequest{Name: fmt.Sprint("bench-growth-", g.names.Add(1)), TTL: growthTTL}
 }
 
 // fill takes leases as fast as they go, until count are held.
 func (g *growth) fill(ctx context.Context, count int) (perSecond float64, err error) {
-	ctx, cancel := context.WithTimeout(ctx, growthPatience)
+	ctx, cancel := context.WithTimeout(ctx, growthTimeout)
 	defer cancel()
 	start, wanted := time.Now(), count-len(g.held)
 	var begun atomic.Int64
@@ -90,7 +90,7 @@ func (g *growth) fill(ctx context.Context, count int) (perSecond float64, err er
 	}
 	takers.Wait()
 	if len(g.held) < count {
-		return 0, fmt.Errorf("only %d of %d leases were taken in %v; %d acquires failed", len(g.held), count, growthPatience, g.failed.Load())
+		return 0, fmt.Errorf("only %d of %d leases were taken in %v; %d acquires failed", len(g.held), count, growthTimeout, g.failed.Load())
 	}
 	return float64(wanted) / time.Since(start).Seconds(), nil
 }
@@ -98,7 +98,7 @@ func (g *growth) fill(ctx context.Context, count int) (perSecond float64, err er
 // takeOne tries until it has a lease or ctx ends.
 func (g *growth) takeOne(ctx context.Context) {
 	for ctx.Err() == nil {
-		if lease, err := g.target.Acquire(ctx, g.claim()); err == nil {
+		if lease, err := g.target.Acquire(ctx, g.lockRequest()); err == nil {
 			g.mu.Lock()
 			g.held = append(g.held, lease)
 			g.mu.Unlock()
@@ -116,7 +116,7 @@ func millisecondsSince(start time.Time) float64 { return time.Since(start).Secon
 
 // probe sends one request at a time. The renewals are spread over all the leases.
 func (g *growth) probe(ctx context.Context) (latencies, error) {
-	ctx, cancel := context.WithTimeout(ctx, growthPatience)
+	ctx, cancel := context.WithTimeout(ctx, growthTimeout)
 	defer cancel()
 	var took latencies
 	for i := range growthProbes {
@@ -127,7 +127,7 @@ func (g *growth) probe(ctx context.Context) (latencies, error) {
 		took.renew = append(took.renew, millisecondsSince(start))
 
 		start = time.Now()
-		lease, err := g.target.Acquire(ctx, g.claim())
+		lease, err := g.target.Acquire(ctx, g.lockRequest())
 		if err != nil {
 			return took, fmt.Errorf("acquire: %w", err)
 		}

@@ -69,8 +69,10 @@ func (o *options) trials() (trials []trial) {
 			trials = append(trials, t)
 		}
 	}
+	// The report compares renew with saturate, and flood takes its default rate from it.
+	needsSaturatingRate := o.wants("renew") || o.wants("flood") && o.FloodRate == 0
 	add(o.wants("renew"), renew)
-	add(o.wants("saturate") || o.wants("renew") || o.wants("flood") && o.FloodRate == 0, saturate)
+	add(o.wants("saturate") || needsSaturatingRate, saturate)
 	add(o.wants("saturate") && o.wants("etcd"), saturateMutex, saturateJSON)
 	add(o.wants("elsewhere"), elsewhere)
 	add(o.wants("hot"), hot10, hot1000, hot100)

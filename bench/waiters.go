@@ -20,9 +20,9 @@ const (
 	maxNameBytes = 255
 	// Waiters join in groups, each once the one before it is in the queue.
 	waiterGroup = 100
-	// waitersPatience bounds the filling of the queue, and its emptying.
-	waitersPatience = 2 * time.Minute
-	waitersPoll     = 50 * time.Millisecond
+	// waitersTimeout bounds the filling of the queue, and its emptying.
+	waitersTimeout = 2 * time.Minute
+	waitersPoll    = 50 * time.Millisecond
 )
 
 // runWaiters reads a new replica's memory while a long queue waits on it, for a
@@ -34,7 +34,7 @@ func (l *lab) runWaiters(ctx context.Context) error {
 	target := l.zklock(1)
 	defer target.Close()
 	name := ("bench-" + rand.Text() + strings.Repeat("x", maxNameBytes))[:maxNameBytes]
-	holder, err := target.Acquire(ctx, bench.Claim{Name: name, TTL: 3 * waitersPatience})
+	holder, err := target.Acquire(ctx, bench.LockRequest{Name: name, TTL: 3 * waitersTimeout})
 	if err != nil {
 		return err
 	}
@@ -42,7 +42,7 @@ func (l *lab) runWaiters(ctx context.Context) error {
 		return err
 	}
 	// The next part must not pay for the waiters' removal.
-	ctx, cancel := context.WithTimeout(ctx, waitersPatience)
+	ctx, cancel := context.WithTimeout(ctx, waitersTimeout)
 	defer cancel()
 	return errors.Join(l.awaitWaiters(ctx, name, 0), target.Release(ctx, holder))
 }
@@ -51,7 +51,7 @@ func (l *lab) runWaiters(ctx context.Context) error {
 func (l *lab) measureQueue(ctx context.Context, name string) error {
 	var waiters sync.WaitGroup
 	defer waiters.Wait()
-	ctx, cancel := context.WithTimeout(ctx, waitersPatience)
+	ctx, cancel := context.WithTimeout(ctx, waitersTimeout)
 	defer cancel()
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
@@ -59,7 +59,7 @@ func (l *lab) measureQueue(ctx context.Context, name string) error {
 	target, start := l.zklock(1), time.Now()
 	for joined := 1; joined <= l.Waiters; joined++ {
 		waiters.Go(func() {
-			_, err := target.Acquire(ctx, bench.Claim{Name: name, TTL: time.Minute, Wait: 2 * waitersPatience})
+			_, err := target.Acquire(ctx, bench.LockRequest{Name: name, TTL: time.Minute, Wait: 2 * waitersTimeout})
 			fail(errors.Join(errors.New("a waiter was answered while the lock was held"), err))
 		})
 		if joined%waiterGroup == 0 || joined == l.Waiters {

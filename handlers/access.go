@@ -10,7 +10,7 @@ import (
 )
 
 // anonymous is every caller of a replica without keys. It has no principal,
-// which the store takes as leave to renew and release any lease.
+// so the store lets it renew and release any lease.
 var anonymous = &keys.Access{Role: keys.Lock}
 
 // requires admits to an endpoint only keys of at least this role. The endpoint

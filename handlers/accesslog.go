@@ -9,24 +9,24 @@ import (
 )
 
 const (
-	loudLinesPerSecond = 5
-	maxLoggedPathBytes = 1024
+	failureLinesPerSecond = 5
+	maxLoggedPathBytes    = 1024
 )
 
-// accessLog writes one line a request. Failures are loud up to a quota, and
-// drop to debug level beyond it, so that an outage cannot flood the log.
+// accessLog writes one line a request. Failures are logged as warnings or errors up
+// to a quota, and at debug level beyond it, so that an outage cannot flood the log.
 type accessLog struct {
 	log zerolog.Logger
 	// Panics have their own quota, so that an outage cannot hide one.
 	outages, panics zerolog.Sampler
-	suppressed      atomic.Int64 // failures over quota since the last loud line
+	suppressed      atomic.Int64 // This counts the failures over the quota since the last one within it.
 }
 
 func newAccessLog(log zerolog.Logger) *accessLog {
 	return &accessLog{
 		log:     log,
-		outages: &zerolog.BurstSampler{Burst: loudLinesPerSecond, Period: time.Second},
-		panics:  &zerolog.BurstSampler{Burst: loudLinesPerSecond, Period: time.Second},
+		outages: &zerolog.BurstSampler{Burst: failureLinesPerSecond, Period: time.Second},
+		panics:  &zerolog.BurstSampler{Burst: failureLinesPerSecond, Period: time.Second},
 	}
 }
 
@@ -63,18 +63,19 @@ func (l *accessLog) record(c *call) {
 }
 
 func (l *accessLog) begin(c *call) *zerolog.Event {
+	// Neither a caller that hung up nor a drain says anything about the ensemble's health.
+	outage := c.status == http.StatusServiceUnavailable && c.r.Context().Err() == nil && c.refusal != errDraining
 	switch {
 	case c.stack != nil:
-		return l.loud(l.panics, zerolog.ErrorLevel)
-	// Neither a caller that hung up nor a drain says anything about the ensemble's health.
-	case c.status == http.StatusServiceUnavailable && c.r.Context().Err() == nil && c.refusal != errDraining:
-		return l.loud(l.outages, zerolog.WarnLevel)
+		return l.beginFailure(l.panics, zerolog.ErrorLevel)
+	case outage:
+		return l.beginFailure(l.outages, zerolog.WarnLevel)
 	default:
 		return l.log.Debug()
 	}
 }
 
-func (l *accessLog) loud(quota zerolog.Sampler, level zerolog.Level) *zerolog.Event {
+func (l *accessLog) beginFailure(quota zerolog.Sampler, level zerolog.Level) *zerolog.Event {
 	if !quota.Sample(level) {
 		l.suppressed.Add(1)
 		return l.log.Debug()

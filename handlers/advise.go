@@ -43,9 +43,9 @@ func nearest(folded string, names []string) string {
 	best, fewest := "", longest+1
 	for _, name := range names {
 		target := fold(name)
-		stem, _, _ := strings.Cut(name, "_")
+		firstWord, _, _ := strings.Cut(name, "_")
 		edits := levenshtein.ComputeDistance(folded, target)
-		related := edits <= maxEdits || strings.Contains(target, folded) || strings.Contains(folded, stem)
+		related := edits <= maxEdits || strings.Contains(target, folded) || strings.Contains(folded, firstWord)
 		if related && edits < fewest {
 			best, fewest = name, edits
 		}

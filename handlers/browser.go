@@ -21,8 +21,9 @@ type Hosts struct {
 // Allow reports whether a Host header names this replica.
 func (h *Hosts) Allow(header string) bool {
 	name := HostName(header)
+	local := name == "localhost" || strings.HasSuffix(name, ".localhost")
 	// Only a browser can be deceived, and it always sends a Host.
-	if header == "" || name == "localhost" || strings.HasSuffix(name, ".localhost") || slices.Contains(h.Others, name) {
+	if header == "" || local || slices.Contains(h.Others, name) {
 		return true
 	}
 	_, err := netip.ParseAddr(name)

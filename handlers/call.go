@@ -36,7 +36,7 @@ type call struct {
 	body    []byte
 	access  *keys.Access // nil until authenticated, and on routes that need no key
 	meter   *metrics.Operation
-	several bool // it is a PUT with also
+	several bool // The call is a PUT that asks for several locks.
 	// sendWithin, if set, limits the writing of the answer from when it begins.
 	sendWithin time.Duration
 
@@ -60,11 +60,11 @@ func (a *api) serveAs(meter *metrics.Operation, e endpoint) http.HandlerFunc {
 		h := w.Header()
 		h[requestIDHeader], h["Cache-Control"], h["X-Content-Type-Options"] = []string{c.id}, noStore, noSniff
 		if a.isDraining() {
-			h.Set("Connection", "close") // so that the caller's next request finds another replica
+			h.Set("Connection", "close") // The caller's next request should find another replica.
 		}
 		if err := a.run(e, c); err != nil {
-			if lock.AsError(err).Code == lock.Overloaded && !a.room.ForIdle() {
-				h.Set("Connection", "close") // or it would displace a holder's idle connection
+			if lock.AsError(err).Code == lock.Overloaded && !a.capacity.AdmitsIdle() {
+				h.Set("Connection", "close") // Left open, it could displace a holder's idle connection.
 			}
 			c.refuse(err)
 		}
@@ -104,8 +104,8 @@ func (a *api) allowWait(ctx context.Context, c *call, wait time.Duration) (conte
 		return ctx, func() {}
 	}
 	deadline := c.arrived.Add(wait + a.budget)
-	_ = http.NewResponseController(c.w).SetWriteDeadline(deadline.Add(a.budget)) // fails as in readBody
-	c.sendWithin = a.budget                                                      // a wait that ends early leaves no extra time to a slow reader
+	c.setWriteDeadline(deadline.Add(a.budget))
+	c.sendWithin = a.budget // A wait that ends early must not leave extra time to a slow reader.
 	return context.WithDeadline(c.r.Context(), deadline)
 }
 
@@ -150,15 +150,21 @@ func (c *call) send(status int, contentType string, body []byte) {
 	h.Set("Content-Type", contentType)
 	h.Set("Content-Length", strconv.Itoa(len(body)))
 	c.sendStatus(status)
-	_, _ = c.w.Write(body) // a failure means that the caller has gone
+	_, _ = c.w.Write(body) // A failure means that the caller has gone.
 }
 
 func (c *call) sendStatus(status int) {
 	if c.sendWithin > 0 {
-		_ = http.NewResponseController(c.w).SetWriteDeadline(time.Now().Add(c.sendWithin)) // fails as in readBody
+		c.setWriteDeadline(time.Now().Add(c.sendWithin))
 	}
 	c.status = status
 	c.w.WriteHeader(status)
+}
+
+// setWriteDeadline ignores failure, which means a writer without a connection or a
+// closed connection. Neither can stall.
+func (c *call) setWriteDeadline(deadline time.Time) {
+	_ = http.NewResponseController(c.w).SetWriteDeadline(deadline)
 }
 
 // requestID keeps the caller's id if it is harmless in a log and a header.

@@ -14,9 +14,9 @@ import (
 type decoder struct {
 	accepted params
 	in       input
-	// Each has one bit for each of accepted.
-	named uint64 // appeared in the part being read, even as null
-	given uint64 // has a value, from either part
+	// These are sets of parameters, in which bit i stands for accepted[i].
+	named uint64 // The part that is being read has named it, even if as null.
+	given uint64 // Either part has given it a value.
 }
 
 // decode reads a request's parameters. It ignores nothing: whatever it cannot

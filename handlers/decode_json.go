@@ -39,8 +39,8 @@ func (d *decoder) readJSON(body []byte) error {
 		case got == '[' && want == namesKind:
 			d.in.also, err = readNames(dec)
 			return err
-		case got == '"' && d.accepted[i].set != nil, got == '0' && want == numberKind, (got == 't' || got == 'f') && want == boolKind:
-			return d.set(i, value.String()) // a number's text as it was written
+		case want.acceptsScalar(got):
+			return d.set(i, value.String()) // For a number, this is its text as it was written.
 		default:
 			return invalid("%s is %s; send %s", name, describe(got), want)
 		}
@@ -52,6 +52,21 @@ func (d *decoder) readJSON(body []byte) error {
 		return invalid("the body goes on after its JSON object, with %s; send one object only", quote(string(rest)))
 	}
 	return nil
+}
+
+// acceptsScalar reports whether a parameter of this kind takes a JSON value of that
+// one. Numbers and booleans may also be sent as strings.
+func (k kind) acceptsScalar(got jsontext.Kind) bool {
+	switch k {
+	case stringKind:
+		return got == '"'
+	case numberKind:
+		return got == '"' || got == '0'
+	case boolKind:
+		return got == '"' || got == 't' || got == 'f'
+	default:
+		return false
+	}
 }
 
 // readMembers reads the rest of an object whose opening brace has been read. It
@@ -77,7 +92,7 @@ func readMembers(dec *jsontext.Decoder, visit func(name string, value jsontext.T
 
 func readMetadata(dec *jsontext.Decoder) (map[string]string, error) {
 	metadata := map[string]string{}
-	nulls := map[string]bool{} // absent, but they still count as duplicates
+	nulls := map[string]bool{} // These keys are left out, but still count as duplicates.
 	size := 0
 	err := readMembers(dec, func(key string, value jsontext.Token) error {
 		if _, seen := metadata[key]; seen {

@@ -52,13 +52,13 @@ type Config struct {
 	Hosts    *Hosts            // nil answers to any name
 	Metrics  *metrics.Registry // served as /metrics; nil makes a new one
 	Draining <-chan struct{}   // closed when the replica is about to stop
-	Room     Room              // nil has room for everything
+	Capacity Capacity          // nil admits everything
 }
 
 type api struct {
 	store  Store
 	spec   []byte
-	budget time.Duration // for the body and the store; the rest of Timeout is for answering
+	budget time.Duration // This part of Timeout is for the body and the store, and the rest for answering.
 	log    *accessLog
 	router *chi.Mux
 
@@ -67,7 +67,7 @@ type api struct {
 	audit    zerolog.Logger
 	meters   meters
 	draining <-chan struct{}
-	room     Room
+	capacity Capacity
 }
 
 // New returns the API as a chi router.
@@ -78,8 +78,8 @@ func New(cfg Config) http.Handler {
 	if cfg.Metrics == nil {
 		cfg.Metrics = metrics.New()
 	}
-	if cfg.Room == nil {
-		cfg.Room = unlimited{}
+	if cfg.Capacity == nil {
+		cfg.Capacity = unlimited{}
 	}
 	r := chi.NewRouter()
 	a := &api{
@@ -89,7 +89,7 @@ func New(cfg Config) http.Handler {
 		log:    newAccessLog(cfg.Log),
 		router: r,
 
-		keys: cfg.Keys, hosts: cfg.Hosts, audit: cfg.Log, meters: newMeters(cfg.Metrics), draining: cfg.Draining, room: cfg.Room,
+		keys: cfg.Keys, hosts: cfg.Hosts, audit: cfg.Log, meters: newMeters(cfg.Metrics), draining: cfg.Draining, capacity: cfg.Capacity,
 	}
 	get := func(pattern string, e endpoint) {
 		r.Get(pattern, a.serve(e))

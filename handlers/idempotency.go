@@ -39,9 +39,11 @@ func unquoteKey(value string) string {
 	var key strings.Builder
 	escaped := false
 	for _, b := range []byte(value[1 : len(value)-1]) {
-		special := b == '"' || b == '\\'
+		printable := ' ' <= b && b <= '~'
+		badEscape := escaped && b != '"' && b != '\\'
+		bareQuote := !escaped && b == '"'
 		switch {
-		case b < ' ' || b > '~', escaped && !special, !escaped && b == '"':
+		case !printable || badEscape || bareQuote:
 			return value
 		case !escaped && b == '\\':
 			escaped = true

@@ -38,7 +38,8 @@ func (a *api) acquire(ctx context.Context, c *call) error {
 	if err != nil {
 		return err
 	}
-	if c.several = len(in.also) > 0; in.wait.value > 0 {
+	c.several = len(in.also) > 0
+	if in.wait.value > 0 {
 		c.meter = a.meters.acquireWait
 	}
 	if err := a.admit(in.wait.value); err != nil {

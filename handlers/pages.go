@@ -40,6 +40,9 @@ func redirect(target string) endpoint {
 	}
 }
 
+// staticFile compares the ETag itself. http.ServeContent would also act on Range and
+// If-Match, and its 412 and 416 are not application/problem+json, as every refusal
+// here is. It also leaves out the Content-Length of a compressed body.
 func staticFile(_ context.Context, c *call) error {
 	file, found, err := web.Find(c.r.URL.Path)
 	if err != nil {
@@ -69,7 +72,7 @@ func staticFile(_ context.Context, c *call) error {
 func acceptsGzip(r *http.Request) bool {
 	for offer := range strings.SplitSeq(strings.ReplaceAll(r.Header.Get("Accept-Encoding"), " ", ""), ",") {
 		if coding, weight, weighted := strings.Cut(offer, ";q="); coding == "gzip" {
-			q, _ := strconv.ParseFloat(weight, 64) // nonsense counts as 0
+			q, _ := strconv.ParseFloat(weight, 64) // A malformed weight counts as 0.
 			return !weighted || q > 0
 		}
 	}

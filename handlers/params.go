@@ -115,7 +115,12 @@ const maxDecimalBytes = 64
 var decimal = regexp.MustCompile(`^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?$`)
 
 // parseSeconds rounds up to a millisecond, so that a lease is never shorter
-// than was asked. It avoids float64, in which 2.007 s is over 2007 ms.
+// than was asked.
+//
+// It needs exact arithmetic, because replicas of every version must round a TTL
+// alike, or a repeat of a request could be refused as a different one. In a float64,
+// 2.007 s is over 2007 ms. time.ParseDuration refuses exponents, with which JSON
+// libraries write small numbers, and it rounds down.
 func parseSeconds(name, text string, least, most time.Duration, outOfRange lock.Code) (time.Duration, error) {
 	if n, err := strconv.ParseInt(text, 10, 32); err == nil {
 		if d := time.Duration(n) * time.Second; least <= d && d <= most {
@@ -146,7 +151,8 @@ func parseSeconds(name, text string, least, most time.Duration, outOfRange lock.
 func parseWhole(text string) (n int64, ok bool) {
 	digits, fraction, wasFloat := strings.Cut(text, ".")
 	n, err := strconv.ParseInt(digits, 10, 64)
-	return n, err == nil && (!wasFloat || strings.Trim(fraction, "0") == "" && n < 1<<53)
+	exactFloat := strings.Trim(fraction, "0") == "" && n < 1<<53
+	return n, err == nil && (!wasFloat || exactFloat)
 }
 
 func parseToken(text string) (lock.Token, error) {
@@ -220,7 +226,8 @@ func parseCursor(text string) (lock.Name, error) {
 	}
 	encoded, marked := strings.CutPrefix(text, cursorMark)
 	after, err := base64.RawURLEncoding.Strict().DecodeString(encoded)
-	if !marked || err != nil || len(after) == 0 || len(after) > lock.MaxNameBytes || !utf8.Valid(after) {
+	couldBeName := len(after) > 0 && len(after) <= lock.MaxNameBytes && utf8.Valid(after)
+	if !marked || err != nil || !couldBeName {
 		return "", invalid("cursor %s did not come from this service; send a page's next_cursor unchanged", quote(text))
 	}
 	return lock.Name(after), nil

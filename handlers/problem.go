@@ -73,7 +73,7 @@ func (c *call) refuse(err error) {
 		c.w.Header().Set("Retry-After", retryAfterSeconds)
 	}
 	if sendJSON(c, outcome.status, problemType, body) != nil {
-		c.sendStatus(outcome.status) // silence would be sent as a 200
+		c.sendStatus(outcome.status) // Without this, net/http would send a 200.
 	}
 }
 

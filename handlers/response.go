@@ -200,7 +200,9 @@ func sendJSON[T answerBody](c *call, status int, contentType string, body T) err
 
 // sendState is sendJSON for a state that thousands of watchers may share.
 func sendState(c *call, state lock.State) error {
-	if c.access.Prefixes != nil && slices.ContainsFunc(state.Holders, func(h lock.Holder) bool { return len(h.Names) > 0 }) {
+	// The shared encoding shows all the names of each grant, which this key may not be allowed to see.
+	hasSeveralNames := func(h lock.Holder) bool { return len(h.Names) > 0 }
+	if c.access.Prefixes != nil && slices.ContainsFunc(state.Holders, hasSeveralNames) {
 		return sendJSON(c, http.StatusOK, jsonType, showState(state, c.access.Prefixes))
 	}
 	encoded, err := state.Encoding.Get(func() ([]byte, error) {

@@ -4,7 +4,7 @@
 // invoice in PostgreSQL under a zklock lock, and are frozen with SIGSTOP between
 // their read and their write.
 //
-// The parts to copy are worker.go and ledger.go. The rest stages the show.
+// The parts to copy are worker.go and ledger.go. The rest runs the demonstration.
 package main
 
 import (
@@ -50,15 +50,15 @@ func main() {
 	command.FatalIfErrorf(err)
 }
 
-// stage is what both shows need.
-type stage struct {
+// setup is what the commands story and stress both need.
+type setup struct {
 	options
 	rig    *rig.Rig
 	ledger *ledger
 }
 
-func withStage(ctx context.Context, opts options, show func(*stage) error) error {
+func withSetup(ctx context.Context, opts options, show func(*setup) error) error {
 	return rig.Run(ctx, opts.URL, schema, func(r *rig.Rig, conn *pgx.Conn) error {
-		return show(&stage{opts, r, &ledger{conn}})
+		return show(&setup{opts, r, &ledger{conn}})
 	})
 }

@@ -12,10 +12,10 @@ import (
 // process is the parent's handle on a worker.
 type process struct{ *rig.Worker }
 
-// hire starts a worker. No wait for it is endless, because it gives up on a
+// startWorker starts a worker. No wait for it is endless, because it gives up on a
 // charge that takes too long, and exits.
-func (s *stage) hire(ctx context.Context, name string) (*process, error) {
-	w, err := s.rig.Hire(ctx, name, "--url="+s.URL, "--ttl="+s.TTL.String())
+func (s *setup) startWorker(ctx context.Context, name string) (*process, error) {
+	w, err := s.rig.StartWorker(ctx, name, "--url="+s.URL, "--ttl="+s.TTL.String())
 	return &process{w}, err
 }
 

@@ -12,22 +12,22 @@ import (
 type story struct{}
 
 func (story) Run(ctx context.Context, opts options) error {
-	return withStage(ctx, opts, func(s *stage) error {
-		alice, err := s.hire(ctx, "alice")
+	return withSetup(ctx, opts, func(s *setup) error {
+		alice, err := s.startWorker(ctx, "alice")
 		if err != nil {
 			return err
 		}
-		defer alice.Dismiss()
-		bob, err := s.hire(ctx, "bob")
+		defer alice.Kill()
+		bob, err := s.startWorker(ctx, "bob")
 		if err != nil {
 			return err
 		}
-		defer bob.Dismiss()
-		return tell(ctx, s, alice, bob)
+		defer bob.Kill()
+		return runStory(ctx, s, alice, bob)
 	})
 }
 
-func tell(ctx context.Context, s *stage, alice, bob *process) error {
+func runStory(ctx context.Context, s *setup, alice, bob *process) error {
 	const invoice = 42
 	hers, his := charge{invoice, 100, true}, charge{invoice, 20, true}
 	start := time.Now()

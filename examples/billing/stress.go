@@ -37,7 +37,7 @@ type tally struct {
 }
 
 func (c stress) Run(ctx context.Context, opts options) error {
-	return withStage(ctx, opts, func(s *stage) error {
+	return withSetup(ctx, opts, func(s *setup) error {
 		const row = "%-5v  %7v  %14v  %12v  %11v  %4v\n"
 		fmt.Printf(row, "fence", "freezes", "writes refused", "acknowledged", "in database", "lost")
 		for i, fence := range []string{"on", "off"} {
@@ -60,14 +60,14 @@ func (c stress) Run(ctx context.Context, opts options) error {
 	})
 }
 
-func (c stress) play(ctx context.Context, s *stage, order charge, counts *tally) error {
+func (c stress) play(ctx context.Context, s *setup, order charge, counts *tally) error {
 	workers := make([]*process, c.Workers)
 	for i := range workers {
-		p, err := s.hire(ctx, fmt.Sprintf("worker-%d", i+1))
+		p, err := s.startWorker(ctx, fmt.Sprintf("worker-%d", i+1))
 		if err != nil {
 			return err
 		}
-		defer p.Dismiss()
+		defer p.Kill()
 		workers[i] = p
 	}
 	for i := range c.Freezes {

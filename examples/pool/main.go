@@ -48,33 +48,33 @@ func (story) Run(ctx context.Context, opts options) error {
 		var workers []*rig.Worker
 		defer func() {
 			for _, w := range workers {
-				w.Dismiss()
+				w.Kill()
 			}
 		}()
-		// hire returns once the new worker has claimed a slot.
-		hire := func(name, ttl string) (*rig.Worker, error) {
-			w, err := r.Hire(ctx, name, "--url="+opts.URL, "--ttl="+ttl)
+		// startWorker returns once the new worker has a slot.
+		startWorker := func(name, ttl string) (*rig.Worker, error) {
+			w, err := r.StartWorker(ctx, name, "--url="+opts.URL, "--ttl="+ttl)
 			if err != nil {
 				return nil, err
 			}
 			workers = append(workers, w)
-			var claimed report
-			if err := w.Reports.Decode(&claimed); err != nil {
+			var granted report
+			if err := w.Reports.Decode(&granted); err != nil {
 				return nil, fmt.Errorf("%s has stopped: %w", name, err)
 			}
-			fmt.Printf("%s gets slot %d with token %d\n", name, claimed.Slot, claimed.Token)
+			fmt.Printf("%s gets slot %d with token %d\n", name, granted.Slot, granted.Token)
 			return w, nil
 		}
-		return tell(ctx, db, hire)
+		return runStory(ctx, db, startWorker)
 	})
 }
 
-func tell(ctx context.Context, db *pgx.Conn, hire func(name, ttl string) (*rig.Worker, error)) error {
-	alice, err := hire("alice", "1m")
+func runStory(ctx context.Context, db *pgx.Conn, startWorker func(name, ttl string) (*rig.Worker, error)) error {
+	alice, err := startWorker("alice", "1m")
 	if err != nil {
 		return err
 	}
-	bob, err := hire("bob", "2s")
+	bob, err := startWorker("bob", "2s")
 	if err != nil {
 		return err
 	}
@@ -82,7 +82,7 @@ func tell(ctx context.Context, db *pgx.Conn, hire func(name, ttl string) (*rig.W
 		return err
 	}
 	fmt.Println("bob is frozen with SIGSTOP; the pool is full, so carol waits for his 2s lease to run out")
-	carol, err := hire("carol", "1m")
+	carol, err := startWorker("carol", "1m")
 	if err != nil {
 		return err
 	}

@@ -61,7 +61,7 @@ func (w worker) Run(ctx context.Context, opts options) error {
 	return json.NewEncoder(os.Stdout).Encode(outcome)
 }
 
-// work waits for a slot, claims its row, and writes a result there.
+// work waits for a slot, stores its token in the slot's row, and writes a result there.
 func (w worker) work(ctx context.Context, locks *client.Client, db *pgx.Conn) (report, error) {
 	lock, err := locks.Acquire(ctx, w.Prefix+"/pool", client.Options{MaxHolders: poolSize, TTL: w.TTL, Wait: client.Forever, Owner: w.Name})
 	if err != nil {
@@ -72,14 +72,14 @@ func (w worker) work(ctx context.Context, locks *client.Client, db *pgx.Conn) (r
 	slot, token := lock.Slot(), lock.Token()
 
 	// Storing the token shuts out every earlier holder of this slot.
-	claimed, err := db.Exec(ctx, `
+	fenced, err := db.Exec(ctx, `
 		INSERT INTO slots (slot, token) VALUES ($1, $2)
 		ON CONFLICT (slot) DO UPDATE SET token = $2 WHERE slots.token <= $2`, slot, token)
 	if err != nil {
 		return report{}, err
 	}
-	if claimed.RowsAffected() == 0 {
-		return report{}, errors.New("a later holder has claimed the slot")
+	if fenced.RowsAffected() == 0 {
+		return report{}, errors.New("a later holder has taken the slot")
 	}
 
 	// A real job goes here, and stops when lock.Context() ends.
@@ -91,9 +91,9 @@ func (w worker) work(ctx context.Context, locks *client.Client, db *pgx.Conn) (r
 	return report{Slot: slot, Token: token, Written: written.RowsAffected() == 1}, err
 }
 
-// pause lets the parent aim its SIGSTOP between the claim and the write.
-func pause(claimed report) error {
-	if err := json.NewEncoder(os.Stdout).Encode(claimed); err != nil {
+// pause lets the parent aim its SIGSTOP between the storing of the token and the write.
+func pause(granted report) error {
+	if err := json.NewEncoder(os.Stdout).Encode(granted); err != nil {
 		return err
 	}
 	return json.NewDecoder(os.Stdin).Decode(&struct{}{})

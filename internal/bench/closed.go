@@ -21,8 +21,8 @@ func (r *run) closedLoop(ctx context.Context, unit string, clients int, warm fun
 }
 
 // job takes a lock and releases it at once.
-func (r *run) job(ctx context.Context, claim Claim, due time.Time) (granted bool) {
-	h, err := r.acquire(ctx, claim, due)
+func (r *run) job(ctx context.Context, req LockRequest, due time.Time) (granted bool) {
+	h, err := r.acquire(ctx, req, due)
 	if err == nil && r.release(h, time.Now()) == nil {
 		r.done.Add(1)
 	}
@@ -34,7 +34,7 @@ func saturate(ctx context.Context, r *run) error {
 	r.result.Clients = r.Clients
 	r.closedLoop(ctx, "jobs", r.Clients, func() {}, func(ctx context.Context, i int) {
 		for name := i; ctx.Err() == nil; name += r.Clients {
-			if !r.job(r.calls, r.claim(i, name), time.Now()) {
+			if !r.job(r.calls, r.lockRequest(i, name), time.Now()) {
 				Sleep(ctx, retryPause)
 			}
 		}
@@ -48,7 +48,7 @@ func renewals(ctx context.Context, r *run) error {
 	var granted sync.WaitGroup
 	granted.Add(r.Clients)
 	r.closedLoop(ctx, "renewals", r.Clients, granted.Wait, func(ctx context.Context, i int) {
-		h, err := r.insist(ctx, r.claim(i, i))
+		h, err := r.acquireWithRetries(ctx, r.lockRequest(i, i))
 		granted.Done()
 		if err != nil {
 			return
@@ -62,7 +62,7 @@ func renewals(ctx context.Context, r *run) error {
 				r.done.Add(1)
 			}
 		}
-		_ = r.release(h, time.Now()) // counted
+		_ = r.release(h, time.Now()) // A failure has been counted.
 	})
 	return nil
 }

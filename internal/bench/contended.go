@@ -10,15 +10,15 @@ import (
 const (
 	queueWait    = time.Minute
 	queueStagger = time.Millisecond
-	// queuePatience bounds a standstill while the queues fill, and their draining.
-	queuePatience = time.Minute
+	// queueTimeout bounds a standstill while the queues fill, and their draining.
+	queueTimeout = time.Minute
 )
 
 // hot has a holder and the waiters pass one lock round.
 func hot(ctx context.Context, r *run) error {
 	r.result.Waiters = r.Waiters
 	return r.contend(ctx, "hand-overs", r.Waiters+1, func(waits context.Context, client int) bool {
-		return r.job(waits, r.waitingClaim(client), time.Now())
+		return r.job(waits, r.waitingRequest(client), time.Now())
 	})
 }
 
@@ -34,19 +34,19 @@ func transfers(ctx context.Context, r *run) error {
 	return r.contendWitnessed(ctx, "transfers", r.Clients)
 }
 
-// waitingClaim is what a client of one of these workloads asks for next.
-func (r *run) waitingClaim(client int) Claim {
-	claim := r.claim(client, 0)
+// waitingRequest is what a client of one of these workloads asks for next.
+func (r *run) waitingRequest(client int) LockRequest {
+	req := r.lockRequest(client, 0)
 	switch r.Workload {
 	case Semaphore:
-		claim.MaxHolders = r.MaxHolders
+		req.MaxHolders = r.MaxHolders
 	case Transfers:
 		from := rand.IntN(r.Names)
 		to := (from + 1 + rand.IntN(r.Names-1)) % r.Names
-		claim.Name, claim.Also = r.name(from), r.name(to)
+		req.Name, req.Also = r.name(from), r.name(to)
 	}
-	claim.Wait = queueWait
-	return claim
+	req.Wait = queueWait
+	return req
 }
 
 // contendWitnessed is contend with jobs that keep each grant for the time of
@@ -54,7 +54,7 @@ func (r *run) waitingClaim(client int) Claim {
 func (r *run) contendWitnessed(ctx context.Context, unit string, clients int) error {
 	w := newWitness()
 	err := r.contend(ctx, unit, clients, func(waits context.Context, client int) bool {
-		h, err := r.acquire(waits, r.waitingClaim(client), time.Now())
+		h, err := r.acquire(waits, r.waitingRequest(client), time.Now())
 		if err != nil {
 			return false
 		}
@@ -86,13 +86,13 @@ func (r *run) contend(ctx context.Context, unit string, clients int, job func(wa
 		for lap := seen + int64(clients); seen < lap && Sleep(ctx, 10*time.Millisecond); {
 			if done := r.done.Load(); done > seen {
 				seen, moved = done, time.Now()
-			} else if time.Since(moved) > queuePatience {
-				err = fmt.Errorf("no lock was handed over in %v", queuePatience)
+			} else if time.Since(moved) > queueTimeout {
+				err = fmt.Errorf("no lock was handed over in %v", queueTimeout)
 				abort()
 			}
 		}
 		r.stats.forgetSuccesses()
-		time.AfterFunc(r.Duration+queuePatience, hangUp)
+		time.AfterFunc(r.Duration+queueTimeout, hangUp)
 	}
 	context.AfterFunc(ctx, func() { time.AfterFunc(RequestTimeout, hangUp) })
 	r.closedLoop(ctx, unit, clients, warm, func(ctx context.Context, i int) {

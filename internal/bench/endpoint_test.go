@@ -56,7 +56,7 @@ func BenchmarkJob(b *testing.B) {
 	r := &run{Config: Config{TTL: 10 * time.Second}, target: target, calls: context.Background()}
 	b.ReportAllocs()
 	for b.Loop() {
-		if !r.job(r.calls, r.claim(0, 0), time.Now()) {
+		if !r.job(r.calls, r.lockRequest(0, 0), time.Now()) {
 			b.Fatal("the job failed")
 		}
 	}

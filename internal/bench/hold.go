@@ -9,23 +9,23 @@ import (
 	"time"
 )
 
-// expiryPatience is how long after its deadline a lock is given up on.
-const expiryPatience = 2 * time.Minute
+// expiryTimeout is how long after its deadline a lock is given up on.
+const expiryTimeout = 2 * time.Minute
 
-// herd is the hold workload's many leases.
-type herd struct {
+// holdRun is the state of the hold workload. It has an entry for each lease.
+type holdRun struct {
 	*run
 	watcher Watcher
-	slots   []slot
+	entries []holdEntry
 
 	watches                 sync.WaitGroup
 	lateness                recorder
 	taken, watched, overdue atomic.Int64
 }
 
-type slot struct {
+type holdEntry struct {
 	sync.Mutex
-	holding
+	heldLease
 	held bool
 }
 
@@ -35,7 +35,7 @@ func hold(ctx context.Context, r *run) error {
 	if !ok {
 		return errors.New("hold needs a service whose locks can be watched")
 	}
-	h := &herd{run: r, watcher: watcher, slots: make([]slot, r.Leases)}
+	h := &holdRun{run: r, watcher: watcher, entries: make([]holdEntry, r.Leases)}
 	if r.NoRenew {
 		r.result.OfferedRate = r.Rate
 		r.measure("grants", func() { h.take(ctx) })
@@ -54,18 +54,18 @@ func hold(ctx context.Context, r *run) error {
 	return nil
 }
 
-func (h *herd) take(ctx context.Context) {
-	takers := newCrew(h.Clients)
+func (h *holdRun) take(ctx context.Context) {
+	takers := newTaskLimiter(h.Clients)
 	pace(ctx, h.Leases, float64(h.Rate), func(i int, _ time.Time) {
 		takers.start(func() {
-			lease, err := h.insist(ctx, h.claim(i, i))
+			lease, err := h.acquireWithRetries(ctx, h.lockRequest(i, i))
 			if err != nil {
 				return
 			}
 			h.taken.Add(1)
-			s := &h.slots[i]
+			s := &h.entries[i]
 			s.Lock()
-			s.holding, s.held = lease, true
+			s.heldLease, s.held = lease, true
 			s.Unlock()
 			if h.NoRenew {
 				h.done.Add(1)
@@ -76,19 +76,19 @@ func (h *herd) take(ctx context.Context) {
 	takers.wait()
 }
 
-// keepAndAbandon renews by sweeping over all slots once a period, which keeps
+// keepAndAbandon renews by sweeping over all entries once a period, which keeps
 // the load even whatever the rate at which the leases were taken.
-func (h *herd) keepAndAbandon(ctx context.Context) {
+func (h *holdRun) keepAndAbandon(ctx context.Context) {
 	perSecond := float64(h.Leases) / h.renewalPeriod().Seconds()
 	h.result.OfferedRate = int(math.Round(perSecond))
 	keeping, stop := context.WithCancel(ctx)
-	renewers := newCrew(h.Clients)
+	renewers := newTaskLimiter(h.Clients)
 	var sweep sync.WaitGroup
 	var next int
 	sweep.Go(func() {
 		pace(keeping, math.MaxInt, perSecond, func(i int, _ time.Time) {
 			next = i + 1
-			renewers.start(func() { h.renewSlot(ctx, &h.slots[i%h.Leases]) })
+			renewers.start(func() { h.renewEntry(ctx, &h.entries[i%h.Leases]) })
 		})
 	})
 	h.take(ctx)
@@ -100,30 +100,30 @@ func (h *herd) keepAndAbandon(ctx context.Context) {
 	pace(ctx, h.Leases, perSecond, func(i int, _ time.Time) { h.abandon(ctx, (next+i)%h.Leases) })
 }
 
-func (h *herd) renewSlot(ctx context.Context, s *slot) {
+func (h *holdRun) renewEntry(ctx context.Context, s *holdEntry) {
 	s.Lock()
 	defer s.Unlock()
 	if !s.held {
 		return
 	}
-	if s.held = h.renew(ctx, &s.holding, time.Now()); s.held {
+	if s.held = h.renew(ctx, &s.heldLease, time.Now()); s.held {
 		h.done.Add(1)
 	}
 }
 
 // abandon starts watching a lock if it is in the sample, which is spread evenly.
-// Nothing changes the slot any more.
-func (h *herd) abandon(ctx context.Context, i int) {
-	s := &h.slots[i]
+// Nothing changes the entry any more.
+func (h *holdRun) abandon(ctx context.Context, i int) {
+	s := &h.entries[i]
 	if !s.held || int64(i)*int64(h.Sample)%int64(h.Leases) >= int64(h.Sample) {
 		return
 	}
 	h.watched.Add(1)
 	h.watches.Go(func() {
-		watching, cancel := context.WithDeadline(ctx, s.deadline.Add(expiryPatience))
+		watching, cancel := context.WithDeadline(ctx, s.deadline.Add(expiryTimeout))
 		defer cancel()
 		for watching.Err() == nil {
-			err := h.watcher.AwaitFree(watching, s.Claim)
+			err := h.watcher.AwaitFree(watching, s.LockRequest)
 			switch late := time.Since(s.deadline); {
 			case err == nil && late < 0:
 				h.early.Add(1)
@@ -143,11 +143,11 @@ func (h *herd) abandon(ctx context.Context, i int) {
 }
 
 // releaseAll cleans up after an interrupt. What is left after a while expires.
-func (h *herd) releaseAll() {
-	releasers, giveUp := newCrew(h.Clients), time.Now().Add(time.Minute)
-	for i := range h.slots {
-		if s, now := &h.slots[i], time.Now(); s.held && now.Before(s.deadline) && now.Before(giveUp) {
-			releasers.start(func() { _ = h.release(s.holding, time.Now()) }) // counted
+func (h *holdRun) releaseAll() {
+	releasers, giveUp := newTaskLimiter(h.Clients), time.Now().Add(time.Minute)
+	for i := range h.entries {
+		if s, now := &h.entries[i], time.Now(); s.held && now.Before(s.deadline) && now.Before(giveUp) {
+			releasers.start(func() { _ = h.release(s.heldLease, time.Now()) }) // A failure has been counted.
 		}
 	}
 	releasers.wait()

@@ -17,7 +17,7 @@ func idle(ctx context.Context, r *run) error {
 	r.result.Clients = 1
 	r.closedLoop(ctx, "jobs", 1, func() {}, func(ctx context.Context, _ int) {
 		for name := 0; Sleep(ctx, idleMinPause+rand.N(idleMaxPause-idleMinPause)); name++ {
-			r.job(r.calls, r.claim(0, name), time.Now())
+			r.job(r.calls, r.lockRequest(0, name), time.Now())
 		}
 	})
 	return nil

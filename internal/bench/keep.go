@@ -11,15 +11,15 @@ import (
 const (
 	// keepTakers is how many of keep's acquires may be unanswered at once.
 	keepTakers = 256
-	// keepTakePatience is how long after their schedule the acquires are given up.
-	keepTakePatience = 30 * time.Second
+	// keepTakeTimeout is how long after their schedule the acquires are given up.
+	keepTakeTimeout = 30 * time.Second
 	// keepWindDown bounds the wait for a holder's turn to release.
 	keepWindDown = 3 * time.Second
 )
 
-// holders is the keep workload. Each lease has a goroutine and a schedule of its
+// keepRun is the state of the keep workload. Each lease has a goroutine and a schedule of its
 // own, so all that fell due during an outage are offered as soon as it ends.
-type holders struct {
+type keepRun struct {
 	*run
 	start    time.Time
 	inFlight chan struct{} // has an entry for each holder that is renewing or releasing
@@ -28,20 +28,20 @@ type holders struct {
 
 // keepLeases takes many leases, renews them for the Duration, and releases them.
 func keepLeases(ctx context.Context, r *run) error {
-	h := &holders{run: r, start: time.Now(), inFlight: make(chan struct{}, r.Clients)}
+	h := &keepRun{run: r, start: time.Now(), inFlight: make(chan struct{}, r.Clients)}
 	r.result.Clients = r.Clients
 	r.result.OfferedRate = int(math.Round(float64(r.Leases) / r.renewalPeriod().Seconds()))
-	keeping, letGo := context.WithCancel(ctx)
-	defer letGo()
-	taking, stopTaking := context.WithTimeout(ctx, time.Duration(r.Leases)*time.Second/time.Duration(r.Rate)+keepTakePatience)
+	keeping, stopKeeping := context.WithCancel(ctx)
+	defer stopKeeping()
+	taking, stopTaking := context.WithTimeout(ctx, time.Duration(r.Leases)*time.Second/time.Duration(r.Rate)+keepTakeTimeout)
 	defer stopTaking()
 
 	var all sync.WaitGroup
 	var taken atomic.Int64
-	takers := newCrew(keepTakers)
+	takers := newTaskLimiter(keepTakers)
 	pace(taking, r.Leases, float64(r.Rate), func(i int, _ time.Time) {
 		takers.start(func() {
-			if lease, err := r.insist(taking, r.claim(i, i)); err == nil {
+			if lease, err := r.acquireWithRetries(taking, r.lockRequest(i, i)); err == nil {
 				taken.Add(1)
 				all.Go(func() { h.hold(keeping, lease) })
 			}
@@ -53,13 +53,13 @@ func keepLeases(ctx context.Context, r *run) error {
 	r.stats.forgetSuccesses()
 	r.measure("renewals", func() { Sleep(ctx, r.Duration) })
 	h.over.Store(true)
-	defer time.AfterFunc(keepWindDown, letGo).Stop()
+	defer time.AfterFunc(keepWindDown, stopKeeping).Stop()
 	all.Wait()
 	return nil
 }
 
 // hold renews one lease at each of its turns, and releases it at the end.
-func (h *holders) hold(ctx context.Context, lease holding) {
+func (h *keepRun) hold(ctx context.Context, lease heldLease) {
 	for {
 		due := h.nextTurn(lease.Client)
 		if !sleepUntil(ctx, due) || h.over.Load() {
@@ -80,7 +80,7 @@ func (h *holders) hold(ctx context.Context, lease holding) {
 
 // nextTurn spreads the holders evenly over the renewal period. A holder that was
 // delayed beyond a turn does not make up for it.
-func (h *holders) nextTurn(holder int) time.Time {
+func (h *keepRun) nextTurn(holder int) time.Time {
 	period := h.renewalPeriod()
 	offset := period / time.Duration(h.Leases) * time.Duration(holder)
 	laps := (time.Since(h.start) + period - offset) / period

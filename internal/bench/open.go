@@ -47,7 +47,7 @@ func mission(ctx context.Context, r *run) error {
 	wait := r.openLoop(ctx, "grants", func(i int, due time.Time) {
 		select {
 		case name := <-idle:
-			if r.missionJob(ctx, r.claim(i, name), due, &over) {
+			if r.missionJob(ctx, r.lockRequest(i, name), due, &over) {
 				idle <- name
 			} else {
 				time.AfterFunc(2*r.TTL, func() { idle <- name })
@@ -62,8 +62,8 @@ func mission(ctx context.Context, r *run) error {
 }
 
 // missionJob reports whether its lock is known to be free afterwards.
-func (r *run) missionJob(ctx context.Context, claim Claim, due time.Time, over *atomic.Bool) (free bool) {
-	h, err := r.acquire(r.calls, claim, due)
+func (r *run) missionJob(ctx context.Context, req LockRequest, due time.Time, over *atomic.Bool) (free bool) {
+	h, err := r.acquire(r.calls, req, due)
 	if err != nil {
 		return codeOf(err) == CodeOverloaded
 	}
@@ -89,7 +89,7 @@ func (r *run) missionJob(ctx context.Context, claim Claim, due time.Time, over *
 // flood has holders keep their leases while take-and-release jobs pour in.
 func flood(ctx context.Context, r *run) error {
 	r.result.Leases = r.Leases
-	keeping, letGo := context.WithCancel(ctx)
+	keeping, stopKeeping := context.WithCancel(ctx)
 	var granted, holders sync.WaitGroup
 	var failure atomic.Pointer[error]
 	// Taking the leases over one period spreads their renewals evenly.
@@ -97,14 +97,14 @@ func flood(ctx context.Context, r *run) error {
 	pace(keeping, r.Leases, float64(r.Leases)/period.Seconds(), func(i int, due time.Time) {
 		granted.Add(1)
 		holders.Go(func() {
-			claim := r.claim(i, i)
+			req := r.lockRequest(i, i)
 			if !r.SharedConnections {
-				claim.Pool = i + 1
+				req.Pool = i + 1
 			}
-			h, err := r.insist(keeping, claim)
+			h, err := r.acquireWithRetries(keeping, req)
 			if err != nil {
 				failure.Store(&err)
-				letGo()
+				stopKeeping()
 			}
 			granted.Done()
 			if err == nil {
@@ -115,9 +115,9 @@ func flood(ctx context.Context, r *run) error {
 	granted.Wait()
 	if failure.Load() == nil {
 		r.stats.forgetSuccesses()
-		r.openLoop(ctx, "jobs", func(i int, due time.Time) { r.job(r.calls, r.claim(i, r.Leases+i), due) })()
+		r.openLoop(ctx, "jobs", func(i int, due time.Time) { r.job(r.calls, r.lockRequest(i, r.Leases+i), due) })()
 	}
-	letGo()
+	stopKeeping()
 	holders.Wait()
 	if err := failure.Load(); err != nil {
 		return fmt.Errorf("take the holders' leases: %w", *err)
@@ -126,11 +126,11 @@ func flood(ctx context.Context, r *run) error {
 }
 
 // keep renews a lease until ctx ends, and then releases it.
-func (r *run) keep(ctx context.Context, h holding, due time.Time) {
+func (r *run) keep(ctx context.Context, h heldLease, due time.Time) {
 	for due = due.Add(r.renewalPeriod()); sleepUntil(ctx, due); due = due.Add(r.renewalPeriod()) {
 		if !r.renewOnSchedule(ctx, &h, due) {
 			return
 		}
 	}
-	_ = r.release(h, time.Now()) // counted
+	_ = r.release(h, time.Now()) // A failure has been counted.
 }

@@ -26,21 +26,21 @@ func pace(ctx context.Context, count int, perSecond float64, step func(i int, du
 	}
 }
 
-// crew runs a bounded number of tasks at once.
-type crew struct {
-	seats chan struct{}
-	tasks sync.WaitGroup
+// taskLimiter runs a bounded number of tasks at once.
+type taskLimiter struct {
+	running chan struct{}
+	tasks   sync.WaitGroup
 }
 
-func newCrew(size int) *crew { return &crew{seats: make(chan struct{}, size)} }
+func newTaskLimiter(size int) *taskLimiter { return &taskLimiter{running: make(chan struct{}, size)} }
 
-// start waits for room, and leaves the task running.
-func (c *crew) start(task func()) {
-	c.seats <- struct{}{}
-	c.tasks.Go(func() {
+// start waits until fewer tasks than the limit are running, and then starts this one.
+func (l *taskLimiter) start(task func()) {
+	l.running <- struct{}{}
+	l.tasks.Go(func() {
 		task()
-		<-c.seats
+		<-l.running
 	})
 }
 
-func (c *crew) wait() { c.tasks.Wait() }
+func (l *taskLimiter) wait() { l.tasks.Wait() }

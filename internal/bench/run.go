@@ -67,7 +67,7 @@ func Run(ctx context.Context, target Target, cfg Config) (*Result, error) {
 
 	// One clear error serves better than a table of thousands. The trial asks for
 	// what the workload will, which an older replica may not know.
-	trial := r.waitingClaim(0)
+	trial := r.waitingRequest(0)
 	trial.Wait = 0
 	lease, err := target.Acquire(ctx, trial)
 	if err == nil {
@@ -119,8 +119,8 @@ func (r *run) measure(unit string, during func()) {
 
 func (r *run) name(number int) string { return r.result.Prefix + strconv.Itoa(number) }
 
-func (r *run) claim(client, name int) Claim {
-	return Claim{Client: client, Name: r.name(name), TTL: r.TTL}
+func (r *run) lockRequest(client, name int) LockRequest {
+	return LockRequest{Client: client, Name: r.name(name), TTL: r.TTL}
 }
 
 // timed counts a request's latency from when it was due.
@@ -132,38 +132,38 @@ func (r *run) timed(op string, due time.Time, request func() error) error {
 	return err
 }
 
-// holding is a lease as its holder sees it.
-type holding struct {
+// heldLease is a lease as its holder sees it.
+type heldLease struct {
 	Lease
 	deadline time.Time
 }
 
-func (r *run) acquire(ctx context.Context, claim Claim, due time.Time) (h holding, err error) {
+func (r *run) acquire(ctx context.Context, req LockRequest, due time.Time) (h heldLease, err error) {
 	sent := time.Now()
 	err = r.timed(OpAcquire, due, func() error {
-		h.Lease, err = r.target.Acquire(ctx, claim)
+		h.Lease, err = r.target.Acquire(ctx, req)
 		return err
 	})
-	h.deadline = sent.Add(h.Waited + claim.TTL)
+	h.deadline = sent.Add(h.Waited + req.TTL)
 	return h, err
 }
 
-// insist acquires a lock that a workload cannot start without. Each attempt
+// acquireWithRetries acquires a lock that a workload cannot start without. Each attempt
 // has a name of its own, because a failed one may have left its lock held.
-func (r *run) insist(ctx context.Context, claim Claim) (holding, error) {
-	name, giveUp := claim.Name, time.Now().Add(RequestTimeout)
+func (r *run) acquireWithRetries(ctx context.Context, req LockRequest) (heldLease, error) {
+	name, giveUp := req.Name, time.Now().Add(RequestTimeout)
 	for attempt := 1; ; attempt++ {
-		h, err := r.acquire(r.calls, claim, time.Now())
+		h, err := r.acquire(r.calls, req, time.Now())
 		if err == nil || time.Now().After(giveUp) || !Sleep(ctx, retryPause) {
 			return h, err
 		}
-		claim.Name = name + "-" + strconv.Itoa(attempt)
+		req.Name = name + "-" + strconv.Itoa(attempt)
 	}
 }
 
 // renew tries, as a careful holder would, until a renewal is answered in time,
 // the lease is lost or ctx ends. It reports whether the lease is still held.
-func (r *run) renew(ctx context.Context, h *holding, due time.Time) (held bool) {
+func (r *run) renew(ctx context.Context, h *heldLease, due time.Time) (held bool) {
 	for {
 		sent := time.Now()
 		err := r.timed(OpRenew, due, func() error { return r.target.Renew(r.calls, h.Lease) })
@@ -188,7 +188,7 @@ func (r *run) renew(ctx context.Context, h *holding, due time.Time) (held bool) 
 
 // renewOnSchedule is renew, and also records how long the holder had to wait
 // in all, which the latencies of single attempts would hide.
-func (r *run) renewOnSchedule(ctx context.Context, h *holding, due time.Time) (held bool) {
+func (r *run) renewOnSchedule(ctx context.Context, h *heldLease, due time.Time) (held bool) {
 	before := h.deadline
 	held = r.renew(ctx, h, due)
 	if h.deadline.After(before) {
@@ -197,9 +197,9 @@ func (r *run) renewOnSchedule(ctx context.Context, h *holding, due time.Time) (h
 	return held
 }
 
-// release returns the error of its last attempt. If that of the first says
-// that the lease was gone, it is counted as lost.
-func (r *run) release(h holding, due time.Time) error {
+// release returns the error of its last attempt. A lease counts as lost if it was
+// gone at the first attempt. At a later one, an earlier attempt may have released it.
+func (r *run) release(h heldLease, due time.Time) error {
 	for attempt := 1; ; attempt++ {
 		err := r.timed(OpRelease, due, func() error { return r.target.Release(r.calls, h.Lease) })
 		gone := codeOf(err) == codeNotHolder

@@ -14,7 +14,7 @@ import (
 // Target is a lock service under load. It is safe for concurrent use, and it
 // never retries: the workloads do, so that every attempt is counted.
 type Target interface {
-	Acquire(ctx context.Context, claim Claim) (Lease, error)
+	Acquire(ctx context.Context, req LockRequest) (Lease, error)
 	Renew(ctx context.Context, lease Lease) error
 	Release(ctx context.Context, lease Lease) error
 }
@@ -22,12 +22,12 @@ type Target interface {
 // Watcher is what the hold workload needs of a Target besides.
 type Watcher interface {
 	// AwaitFree returns nil as soon as nobody holds the lock.
-	AwaitFree(ctx context.Context, claim Claim) error
+	AwaitFree(ctx context.Context, req LockRequest) error
 }
 
-// Claim asks for a lock.
-type Claim struct {
-	// Client numbers the caller from 0. A caller has one claim at a time.
+// LockRequest says which lock to ask for, and on what terms.
+type LockRequest struct {
+	// Client numbers the caller from 0. A caller asks for one lock at a time.
 	Client int
 	Name   string // needs no escaping in a URL or in JSON
 	TTL    time.Duration
@@ -40,9 +40,9 @@ type Claim struct {
 	Pool int
 }
 
-// Lease is a granted Claim.
+// Lease is a granted LockRequest.
 type Lease struct {
-	Claim
+	LockRequest
 	Token  int64
 	Waited time.Duration
 	Slot   int // only with MaxHolders

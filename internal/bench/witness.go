@@ -43,7 +43,7 @@ func resources(lease Lease) []string {
 }
 
 // enter records a grant whose answer has arrived.
-func (w *witness) enter(h holding, now time.Time) {
+func (w *witness) enter(h heldLease, now time.Time) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if h.MaxHolders > 0 && (h.Slot < 0 || h.Slot >= h.MaxHolders) {
@@ -66,7 +66,7 @@ func (w *witness) enter(h holding, now time.Time) {
 }
 
 // leave must be called before the release is sent.
-func (w *witness) leave(h holding) {
+func (w *witness) leave(h heldLease) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, resource := range resources(h.Lease) {

@@ -11,16 +11,16 @@ func TestWitness(t *testing.T) {
 	start := time.Now()
 	deadline, late := start.Add(time.Second), start.Add(2*time.Second)
 	slot := func(slot int, token int64) holding {
-		return holding{Lease{Claim: Claim{MaxHolders: 2}, Slot: slot, Token: token}, deadline}
+		return heldLease{Lease{LockRequest: LockRequest{MaxHolders: 2}, Slot: slot, Token: token}, deadline}
 	}
 	pair := func(name, also string, token int64) holding {
-		return holding{Lease{Claim: Claim{Name: name, Also: also}, Token: token}, deadline}
+		return heldLease{Lease{LockRequest: LockRequest{Name: name, Also: also}, Token: token}, deadline}
 	}
 	afterExpiry := slot(0, 6)
 	afterExpiry.deadline = late.Add(time.Second)
 
 	for name, test := range map[string]struct {
-		first, second holding
+		first, second heldLease
 		firstLeaves   bool
 		arrival       time.Time // of the second
 		breach        string

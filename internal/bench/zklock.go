@@ -25,23 +25,23 @@ type Zklock struct {
 func (z *Zklock) replica(client int) *Endpoint { return z.Replicas[client%len(z.Replicas)] }
 
 // Acquire implements Target.
-func (z *Zklock) Acquire(ctx context.Context, claim Claim) (Lease, error) {
+func (z *Zklock) Acquire(ctx context.Context, req LockRequest) (Lease, error) {
 	var more string
-	if claim.MaxHolders > 0 {
-		more += `,"mode":"shared","max_holders":` + strconv.Itoa(claim.MaxHolders)
+	if req.MaxHolders > 0 {
+		more += `,"mode":"shared","max_holders":` + strconv.Itoa(req.MaxHolders)
 	}
-	if claim.Also != "" {
-		more += `,"also":["` + claim.Also + `"]`
+	if req.Also != "" {
+		more += `,"also":["` + req.Also + `"]`
 	}
 	request := Request{
-		Method: http.MethodPut, Path: "/locks/" + claim.Name, Wait: claim.Wait, Pool: claim.Pool,
-		Body: `{"ttl_seconds":` + seconds(claim.TTL) + `,"wait_seconds":` + seconds(claim.Wait) + more + `}`,
+		Method: http.MethodPut, Path: "/locks/" + req.Name, Wait: req.Wait, Pool: req.Pool,
+		Body: `{"ttl_seconds":` + seconds(req.TTL) + `,"wait_seconds":` + seconds(req.Wait) + more + `}`,
 	}
 	if z.IdempotencyKeys {
 		request.Header = "Idempotency-Key: " + rand.Text() + "\r\n"
 	}
-	lease := Lease{Claim: claim}
-	err := z.replica(claim.Client).Do(ctx, request, func(status int, body []byte) error {
+	lease := Lease{LockRequest: req}
+	err := z.replica(req.Client).Do(ctx, request, func(status int, body []byte) error {
 		if status != http.StatusOK {
 			return refusal(status, body)
 		}
@@ -53,7 +53,7 @@ func (z *Zklock) Acquire(ctx context.Context, claim Claim) (Lease, error) {
 		if waited, err := strconv.ParseFloat(Field(body, "waited_seconds"), 64); err == nil {
 			lease.Waited = time.Duration(waited * float64(time.Second))
 		}
-		if claim.MaxHolders > 0 {
+		if req.MaxHolders > 0 {
 			if lease.Slot, err = strconv.Atoi(Field(body, "slot")); err != nil {
 				lease.Slot = noSlot
 			}
@@ -79,11 +79,11 @@ func (z *Zklock) Release(ctx context.Context, lease Lease) error {
 }
 
 // AwaitFree implements Watcher with blocking GETs.
-func (z *Zklock) AwaitFree(ctx context.Context, claim Claim) error {
+func (z *Zklock) AwaitFree(ctx context.Context, req LockRequest) error {
 	for query := ""; ; {
 		var lock struct{ State, Version string }
-		request := Request{Method: http.MethodGet, Path: "/locks/" + claim.Name + query, Wait: watchWait}
-		err := z.replica(claim.Client).Do(ctx, request, func(status int, body []byte) error {
+		request := Request{Method: http.MethodGet, Path: "/locks/" + req.Name + query, Wait: watchWait}
+		err := z.replica(req.Client).Do(ctx, request, func(status int, body []byte) error {
 			if status != http.StatusOK || json.Unmarshal(body, &lock) != nil || lock.State == "" {
 				return refusal(status, body)
 			}

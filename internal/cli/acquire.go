@@ -11,7 +11,7 @@ import (
 
 type acquireCmd struct {
 	Name string `arg:"" help:"The lock."`
-	claimFlags
+	lockFlags
 	JSON bool `name:"json" help:"Print the whole lease as JSON."`
 	serviceFlags
 }
@@ -41,14 +41,15 @@ func (c *acquireCmd) Run(ctx context.Context, app *App) error {
 	}); err != nil {
 		return err
 	}
-	signal.Ignore(syscall.SIGPIPE) // a closed pipe must not end us before the release below
+	signal.Ignore(syscall.SIGPIPE) // A closed pipe must not end us before the release below.
 	if c.JSON {
 		err = printJSON(app.Stdout, lease)
 	} else {
 		_, err = fmt.Fprintln(app.Stdout, lease.Token)
 	}
 	if err != nil {
-		_ = service.Release(context.WithoutCancel(ctx), c.Name, lease.Token) // nobody has learnt the token; failing this, it expires
+		// Nobody has learnt the token. If the release fails, the lease expires.
+		_ = service.Release(context.WithoutCancel(ctx), c.Name, lease.Token)
 	}
 	return err
 }

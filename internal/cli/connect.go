@@ -13,7 +13,7 @@ import (
 	"example.com/zklock/client"
 )
 
-// endpointFlags say where the replicas are and how to get in. The API key is no
+// endpointFlags say where the replicas are and how to get in. The API key is not a
 // flag, so that it shows up in no help, error or process list.
 type endpointFlags struct {
 	URL        []string `name:"url" group:"Connection" default:"http://127.0.0.1:8080" placeholder:"URL" help:"Replicas, separated by commas. The default is ${default}."`
@@ -29,7 +29,7 @@ type serviceFlags struct {
 }
 
 func (f *serviceFlags) connect() (*client.Client, error) {
-	// To the client, 0 would mean its default.
+	// The client would take a RetryFor of 0 for its default, so it gets a nanosecond.
 	cfg := client.Config{URLs: f.URL, RetryFor: max(f.RetryFor, 1), WaitSlice: f.WaitSlice}
 	if f.WaitSlice != 0 && f.WaitSlice < time.Second {
 		return nil, usageError("--wait-slice is %v; give 1s to 1h", f.WaitSlice)
@@ -85,9 +85,9 @@ func (f *endpointFlags) environment(env []string) []string {
 	return env
 }
 
-// explain gives an error of the client its exit status and its cure.
+// explain gives an error of the client an exit status, and advice on what to do.
 func explain(err error) error {
-	status, cure := exitFailure, ""
+	status, advice := exitFailure, ""
 	switch {
 	case err == nil:
 		return nil
@@ -98,14 +98,14 @@ func explain(err error) error {
 	case errors.Is(err, client.ErrHeld):
 		status = exitBusy
 	case errors.Is(err, client.ErrDenied):
-		status, cure = exitDenied, " (the key comes from ZKLOCK_API_KEY or --api-key-file)"
+		status, advice = exitDenied, " (the key comes from ZKLOCK_API_KEY or --api-key-file)"
 	case errors.Is(err, client.ErrInvalid):
 		status = exitUsage
 	case errors.Is(err, client.ErrUnavailable):
-		status, cure = exitUnreachable, " (replicas are named by --url or ZKLOCK_URL)"
+		status, advice = exitUnreachable, " (replicas are named by --url or ZKLOCK_URL)"
 	}
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
-		cure = " (a private CA goes in --ca-file)"
+		advice = " (a private CA goes in --ca-file)"
 	}
-	return &exitError{status, errors.New(printable(err.Error()) + cure)}
+	return &exitError{status, errors.New(printable(err.Error()) + advice)}
 }

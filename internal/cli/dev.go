@@ -27,7 +27,7 @@ func (c *devCmd) Run(ctx context.Context, app *App) error {
 		return usageError("--servers is %d; give 1, 3 or 5", c.Servers)
 	}
 	queue := c.openLog(app)
-	defer queue.Close(logPatience)
+	defer queue.Close(logExitTimeout)
 	cfg, err := c.config(app, queue)
 	if err != nil {
 		return err
@@ -45,7 +45,7 @@ func (c *devCmd) Run(ctx context.Context, app *App) error {
 		return err
 	}
 	defer listener.Close()
-	dir, unlock, err := claimDataDir(c.DataDir, c.Servers)
+	dir, unlock, err := lockDataDir(c.DataDir, c.Servers)
 	if err != nil {
 		return err
 	}
@@ -66,7 +66,7 @@ func (c *devCmd) Run(ctx context.Context, app *App) error {
 	cfg.Store.Servers = servers.Addrs()
 	running, stop := context.WithCancel(ctx)
 	defer stop()
-	go greet(running, app, localURL(listener.Addr()), servers)
+	go printWelcome(running, app, localURL(listener.Addr()), servers)
 	go reportExits(running, app, servers)
 	return server.Run(ctx, listener, cfg)
 }
@@ -80,8 +80,8 @@ func localURL(addr net.Addr) string {
 	return "http://" + net.JoinHostPort(host, port)
 }
 
-// greet prints lines to try, once they would work.
-func greet(ctx context.Context, app *App, url string, servers *ensemble.Ensemble) {
+// printWelcome prints lines to try, once they would work.
+func printWelcome(ctx context.Context, app *App, url string, servers *ensemble.Ensemble) {
 	client := &http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: 10 * time.Second}
 	for ready := false; !ready; {
 		if clock.Sleep(ctx, 50*time.Millisecond) != nil {

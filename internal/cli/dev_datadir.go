@@ -13,8 +13,9 @@ import (
 	"github.com/gofrs/flock"
 )
 
-// claimDataDir makes dir, or the default one, ours alone until unlock.
-func claimDataDir(dir string, servers int) (path string, unlock func(), err error) {
+// lockDataDir creates dir, or the default directory, and keeps any other zklock dev
+// out of it until unlock is called.
+func lockDataDir(dir string, servers int) (path string, unlock func(), err error) {
 	if dir == "" {
 		if dir, err = defaultDataDir(); err != nil {
 			return "", nil, fmt.Errorf("there is no default data directory (%w); give --data-dir", err)
@@ -34,16 +35,16 @@ func claimDataDir(dir string, servers int) (path string, unlock func(), err erro
 		return "", nil, fmt.Errorf("%s is in use by another `zklock dev`; stop that one, or give another --data-dir", dir)
 	}
 	unlock = func() { _ = guard.Unlock() }
-	if err := pinSize(dir, servers); err != nil {
+	if err := checkEnsembleSize(dir, servers); err != nil {
 		unlock()
 		return "", nil, err
 	}
 	return dir, unlock, nil
 }
 
-// pinSize keeps an ensemble at its first size. Empty newcomers could outvote
-// the servers that have the data, and tokens would start again.
-func pinSize(dir string, servers int) error {
+// checkEnsembleSize keeps an ensemble at its first size. New, empty servers could
+// outvote the servers that have the data, and tokens would start again.
+func checkEnsembleSize(dir string, servers int) error {
 	file := filepath.Join(dir, "servers")
 	text, err := os.ReadFile(file)
 	recorded := strings.TrimSpace(string(text))

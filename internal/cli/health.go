@@ -39,7 +39,7 @@ func (c *healthCmd) Run(ctx context.Context, app *App) error {
 	}
 	secure, err := c.tlsConfig()
 	if own := os.Getenv("ZKLOCK_TLS_CERT"); err == nil && c.URL == "" && own != "" {
-		base.Scheme, err = "https", pin(secure, own)
+		base.Scheme, err = "https", pinCertificate(secure, own)
 	}
 	if err != nil {
 		return usageError("%w", err)
@@ -82,9 +82,9 @@ func healthURL(urls, listen string) (*url.URL, error) {
 	return &url.URL{Scheme: "http", Host: net.JoinHostPort(host, port)}, nil
 }
 
-// pin makes cfg accept the first certificate in a file and no other. A replica's
+// pinCertificate makes cfg accept the first certificate in a file and no other. A replica's
 // own certificate seldom names the loopback address on which it is asked.
-func pin(cfg *tls.Config, path string) error {
+func pinCertificate(cfg *tls.Config, path string) error {
 	text, err := readCredential("ZKLOCK_TLS_CERT", path)
 	if err != nil {
 		return err

@@ -24,7 +24,7 @@ const (
 
 // showWait keeps a line on the terminal that says whom we are waiting for. Of
 // several names, it shows the first that is held.
-func (f *claimFlags) showWait(ctx context.Context, app *App, c *client.Client, name string) (erase func()) {
+func (f *lockFlags) showWait(ctx context.Context, app *App, c *client.Client, name string) (erase func()) {
 	if f.Wait == 0 || !isTerminal(app.Stderr) {
 		return func() {}
 	}

@@ -20,7 +20,7 @@ import (
 type runCmd struct {
 	Name    string   `arg:"" help:"The lock."`
 	Command []string `arg:"" passthrough:"partial" help:"The program and its arguments, after --. No shell is involved."`
-	claimFlags
+	lockFlags
 	SkipIfBusy bool          `help:"If the lock is busy, print nothing and exit 0."`
 	Keep       time.Duration `placeholder:"DURATION" help:"After a success, leave the lock held until this long after the grant, up to 7d. After a failure, release it."`
 	MinHold    time.Duration `placeholder:"0" help:"Stay, and hold the lock at least this long, even if the command ends sooner or fails."`
@@ -81,7 +81,7 @@ func (c *runCmd) run(ctx context.Context, app *App, out *notices) error {
 
 	signals := supervise.Catch()
 	defer signal.Stop(signals)
-	h := &holding{notices: out}
+	h := &heldLock{notices: out}
 	err = c.await(ctx, app, service, c.Name, func() (err error) {
 		h.lock, err = service.Acquire(ctx, c.Name, opts)
 		h.granted = time.Now()
@@ -91,13 +91,12 @@ func (c *runCmd) run(ctx context.Context, app *App, out *notices) error {
 		return nil
 	}
 	if err == nil {
-		err = checkKeep(ctx, service, h.lock.Lease(), c.Keep)
-		if err = cmp.Or(explain(cmp.Or(ctx.Err(), h.lock.Err())), err); err != nil {
+		if err = h.checkBeforeStart(ctx, service, c.Keep); err != nil {
 			_ = h.release(ctx)
 		}
 	}
 	if err != nil {
-		return abandoned(signals, err)
+		return exitBeforeStart(signals, err)
 	}
 	marks := []string{"ZKLOCK_NAME=" + h.lock.Lease().Name, "ZKLOCK_TOKEN=" + strconv.FormatInt(h.lock.Token(), 10), c.urlVariable()}
 	cmd.Env = append(c.environment(inheritable(os.Environ())), marks...)
@@ -118,8 +117,9 @@ func (c *runCmd) run(ctx context.Context, app *App, out *notices) error {
 	})
 }
 
-// abandoned ends a run whose command never started, by the signal if there was one.
-func abandoned(signals <-chan os.Signal, err error) error {
+// exitBeforeStart ends a run whose command never started. If a signal was the
+// reason, the process ends as that signal would have ended it.
+func exitBeforeStart(signals <-chan os.Signal, err error) error {
 	select {
 	case sig := <-signals:
 		if sig == syscall.SIGTERM {
@@ -147,7 +147,7 @@ func without(env []string, names ...string) []string {
 }
 
 // supervise runs the command, and gives up the lock once nothing of it is left.
-func (c *runCmd) supervise(ctx context.Context, h *holding, cmd supervise.Command) error {
+func (c *runCmd) supervise(ctx context.Context, h *heldLock, cmd supervise.Command) error {
 	result, err := supervise.Run(cmd)
 	if errors.Is(err, supervise.ErrSurvived) {
 		return &exitError{exitLeaseLost, fmt.Errorf("%w; the lock is left to expire", err)}
@@ -156,10 +156,9 @@ func (c *runCmd) supervise(ctx context.Context, h *holding, cmd supervise.Comman
 		result.Status = exitTimedOut
 	}
 
-	// covered means that the lease was good for as long as the command ran.
-	covered := err == nil && h.lock.Err() == nil
-	keeping := covered && result.Status == 0 && time.Since(h.granted) < c.Keep
-	staying := covered && result.Interrupt == supervise.NotInterrupted && time.Since(h.granted) < c.MinHold
+	heldThroughout := err == nil && h.lock.Err() == nil
+	keeping := heldThroughout && result.Status == 0 && time.Since(h.granted) < c.Keep
+	staying := heldThroughout && result.Interrupt == supervise.NotInterrupted && time.Since(h.granted) < c.MinHold
 	switch {
 	case keeping:
 		if h.keep(ctx, max(c.Keep, c.MinHold)) {

@@ -15,7 +15,8 @@ const (
 
 // notices is the standard error of zklock run. Writing to it never blocks or
 // fails, so that a full pipe or a paused terminal cannot delay the end of a job.
-// It is for one goroutine.
+// It is for one goroutine. A logqueue.Queue would not do, since it reports lost lines
+// in JSON, on a stream that the command shares.
 type notices struct {
 	lines   chan []byte
 	written chan struct{}

@@ -52,14 +52,14 @@ func searchFurther(program string) (string, error) {
 }
 
 func cannotRun(program string, cause error) error {
-	status, cure := exitCannotExecute, ""
+	status, advice := exitCannotExecute, ""
 	switch {
 	case errors.Is(cause, exec.ErrNotFound):
-		status, cure = exitNotFound, "; give its path, or use sh -c for a line of shell"
+		status, advice = exitNotFound, "; give its path, or use sh -c for a line of shell"
 	case errors.Is(cause, fs.ErrNotExist):
 		status = exitNotFound
 	case errors.Is(cause, fs.ErrPermission):
-		cure = "; it may need chmod +x"
+		advice = "; it may need chmod +x"
 	}
-	return &exitError{status, fmt.Errorf("cannot run %q: %s%s", program, printable(cause.Error()), cure)}
+	return &exitError{status, fmt.Errorf("cannot run %q: %s%s", program, printable(cause.Error()), advice)}
 }

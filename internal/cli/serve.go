@@ -63,7 +63,7 @@ type serveCmd struct {
 func (c *serveCmd) Run(ctx context.Context, app *App) error {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP) // the log's terminal may close
 	queue := c.openLog(app)
-	defer queue.Close(logPatience)
+	defer queue.Close(logExitTimeout)
 	cfg, err := c.config(app, queue)
 	if err != nil {
 		return err

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"bytes"
-	"io"
 	"os"
 	"os/signal"
 	"syscall"
@@ -13,13 +12,13 @@ import (
 	"example.com/zklock/internal/logqueue"
 )
 
-// logPatience is how long a replica that is exiting waits for standard error.
-const logPatience = 2 * time.Second
+// logExitTimeout is how long a replica that is exiting waits for standard error.
+const logExitTimeout = 2 * time.Second
 
 // openLog starts the replica's log, which the caller must close. From then on,
 // nothing that happens to standard error can block or end the process.
 func (f *replicaFlags) openLog(app *App) *logqueue.Queue {
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // the write fails instead
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // A write to a closed pipe then fails, and does not end us.
 	ignoreTerminalStops()
 	zerolog.TimeFieldFormat = "2006-01-02T15:04:05.000Z07:00"
 	var format logqueue.Format
@@ -27,7 +26,8 @@ func (f *replicaFlags) openLog(app *App) *logqueue.Queue {
 		format = textFormat(terminal)
 	}
 	queue := logqueue.New(app.Stderr, format)
-	app.Stderr = impatientWriter{app.Stderr}
+	// A few messages go round the log, such as the reason for an exit.
+	app.Stderr = logqueue.TimeoutWriter{Out: app.Stderr, Timeout: logExitTimeout}
 	return queue
 }
 
@@ -40,25 +40,5 @@ func textFormat(color bool) logqueue.Format {
 			return line
 		}
 		return text.Bytes()
-	}
-}
-
-// impatientWriter is for the few messages outside the log, such as the reason for an exit.
-type impatientWriter struct{ out io.Writer }
-
-func (w impatientWriter) Write(text []byte) (int, error) {
-	text, done := bytes.Clone(text), make(chan error, 1)
-	go func() {
-		_, err := w.out.Write(text)
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		if err != nil {
-			return 0, err
-		}
-		return len(text), nil
-	case <-time.After(logPatience):
-		return 0, os.ErrDeadlineExceeded
 	}
 }

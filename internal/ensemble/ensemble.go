@@ -85,15 +85,15 @@ func (e *Ensemble) WaitReady(ctx context.Context) error {
 			}
 		}
 		if leaders != 1 {
-			return fmt.Errorf("%d servers claim to lead", leaders)
+			return fmt.Errorf("%d servers say that they lead", leaders)
 		}
 		return nil
 	})
 }
 
 // Leader waits for a running, unfrozen server to lead and returns its index.
-// A lone server counts as the leader. A deposed leader claims the role until it
-// notices, so of two claimants the one in the later epoch wins.
+// A lone server counts as the leader. A deposed leader says that it leads until it
+// notices, so if two say so, the one in the later epoch is the leader.
 func (e *Ensemble) Leader(ctx context.Context) (int, error) {
 	leader := -1
 	err := e.poll(ctx, "ZooKeeper elected no leader", func(reports []report) error {
@@ -104,7 +104,7 @@ func (e *Ensemble) Leader(ctx context.Context) (int, error) {
 			}
 		}
 		if leader < 0 {
-			return errors.New("no server claims to lead")
+			return errors.New("no server says that it leads")
 		}
 		return nil
 	})

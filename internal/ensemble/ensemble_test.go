@@ -32,6 +32,7 @@ func TestEnsembleRecoversFromFrozenAndKilledServers(t *testing.T) {
 	old := e.Servers()[first]
 	before, err := old.Status(ctx)
 	require.NoError(t, err)
+	require.Positive(t, before.Znodes)
 
 	require.NoError(t, old.Freeze())
 	brief, cancel := context.WithTimeout(ctx, 300*time.Millisecond)

@@ -24,9 +24,10 @@ type Status struct {
 	Mode        string // "leader", "follower", "observer" or "standalone"
 	Zxid        int64  // the last transaction it applied
 	Connections int    // includes the one that asked
+	Znodes      int
 }
 
-// Leads reports whether the server claims to order the ensemble's writes.
+// Leads reports whether the server says that it orders the ensemble's writes.
 func (s Status) Leads() bool { return s.Mode == "leader" || s.Mode == "standalone" }
 
 // Status asks the server, with the srvr command, and waits at most 2 seconds.
@@ -70,6 +71,8 @@ func parseStatus(reply string) (Status, error) {
 			status.Zxid, err = strconv.ParseInt(value, 0, 64)
 		case "Connections":
 			status.Connections, err = strconv.Atoi(value)
+		case "Node count":
+			status.Znodes, err = strconv.Atoi(value)
 		}
 		if err != nil {
 			return Status{}, fmt.Errorf("unreadable reply to srvr: %w", err)

@@ -47,7 +47,8 @@ const (
 	Shared    Mode = "shared"    // tolerates other shared holders
 )
 
-// Claim is what a caller says about itself. All but the TTL is fixed at the grant.
+// Claim is the terms on which a caller asks for a lock, and then holds it. All but
+// the TTL is fixed at the grant.
 type Claim struct {
 	Mode      Mode
 	TTL       time.Duration // whole milliseconds, ZooKeeper's unit

@@ -88,16 +88,16 @@ func (q *Queue) Write(line []byte) (int, error) {
 
 // Lost returns the losses since New.
 func (q *Queue) Lost() Losses {
-	audit := q.lostAudit.Load() // first, so that it never exceeds the total
+	audit := q.lostAudit.Load() // This is read first, so that it never exceeds the total.
 	return Losses{Lines: q.lost.Load(), AuditLines: audit}
 }
 
-// Close writes what is queued, but waits no longer than patience for that.
-func (q *Queue) Close(patience time.Duration) {
+// Close writes what is queued, but waits no longer than timeout for that.
+func (q *Queue) Close(timeout time.Duration) {
 	close(q.closing)
 	select {
 	case <-q.done:
-	case <-time.After(patience):
+	case <-time.After(timeout):
 	}
 }
 
@@ -176,7 +176,7 @@ func (q *Queue) write(text []byte) int {
 			return 0
 		}
 	}
-	n, _ := q.out.Write(text) // the count says all that we can act on
+	n, _ := q.out.Write(text) // The count tells us all that we can act on.
 	q.midLine = n > 0 && text[n-1] != '\n'
 	return n
 }

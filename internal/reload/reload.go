@@ -71,7 +71,8 @@ func (v *Value[T]) Follow(ctx context.Context, now <-chan os.Signal, log zerolog
 		case <-polls.C:
 		}
 		latest := v.read()
-		if forced || latest.same(previous) && !latest.same(v.applied) {
+		settledChange := latest.same(previous) && !latest.same(v.applied)
+		if forced || settledChange {
 			if err := v.apply(latest); err != nil {
 				log.Error().Strs("files", v.paths).Err(err).Msg("not reloaded; the previous contents stay in force")
 			} else {

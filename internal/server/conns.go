@@ -14,9 +14,9 @@ import (
 // connLimiter is a listener that bounds the connections of one http.Server,
 // whose ConnState hook must be track.
 //
-// At the limit a newcomer takes the place of the connection that has been idle
-// longest, so that hoarded keep-alives cannot keep a renewal out. If none is
-// idle it waits, with the rest behind it in the kernel's backlog.
+// At the limit, a new connection replaces the one that has been idle longest, so
+// that idle connections cannot keep a renewal out. If none is idle, the new one
+// waits, and later ones queue behind it in the kernel's backlog.
 type connLimiter struct {
 	net.Listener
 	limits  capacity.Limits
@@ -25,7 +25,7 @@ type connLimiter struct {
 	mu      sync.Mutex
 	changed sync.Cond
 	closed  bool
-	open    map[net.Conn]*list.Element // the element is in idle, or nil
+	open    map[net.Conn]*list.Element // This maps to the connection's element of idle, or to nil if it is busy.
 	idle    list.List                  // of net.Conn, oldest first
 }
 
@@ -74,12 +74,12 @@ func (l *connLimiter) track(conn net.Conn, state http.ConnState) {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	place, known := l.open[conn]
-	if !known { // evicted
-		return
+	idleEntry, known := l.open[conn]
+	if !known {
+		return // Accept has evicted it.
 	}
-	if place != nil {
-		l.idle.Remove(place)
+	if idleEntry != nil {
+		l.idle.Remove(idleEntry)
 	}
 	switch state {
 	case http.StateNew, http.StateActive:
@@ -93,16 +93,16 @@ func (l *connLimiter) track(conn net.Conn, state http.ConnState) {
 	l.changed.Signal()
 }
 
-// ForWait implements handlers.Room.
-func (l *connLimiter) ForWait() bool { return l.busy() <= l.limits.BusyForWaits() }
+// AdmitsWait implements handlers.Capacity.
+func (l *connLimiter) AdmitsWait() bool { return l.busy() <= l.limits.BusyForWaits() }
 
-// ForGrant implements handlers.Room.
-func (l *connLimiter) ForGrant() bool { return l.busy() <= l.limits.BusyForGrants() }
+// AdmitsGrant implements handlers.Capacity.
+func (l *connLimiter) AdmitsGrant() bool { return l.busy() <= l.limits.BusyForGrants() }
 
-// ForIdle implements handlers.Room.
-func (l *connLimiter) ForIdle() bool { return l.count() <= l.limits.BusyForWaits() }
+// AdmitsIdle implements handlers.Capacity.
+func (l *connLimiter) AdmitsIdle() bool { return l.count() <= l.limits.BusyForWaits() }
 
-// busy counts the connections that a newcomer cannot displace.
+// busy counts the connections that a new one cannot displace.
 func (l *connLimiter) busy() int {
 	l.mu.Lock()
 	defer l.mu.Unlock()

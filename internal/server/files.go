@@ -61,7 +61,8 @@ func loadFiles(ctx context.Context, cfg Config, registry *metrics.Registry) (fil
 	return f, nil
 }
 
-// follow never gives SIGHUP back, or one that came during the exit would kill us.
+// follow reloads a value on SIGHUP and when its files change. It never stops
+// catching SIGHUP, because one that came during the exit would then kill the process.
 func follow[T any](ctx context.Context, value *reload.Value[T], log zerolog.Logger) {
 	hangUps := make(chan os.Signal, 1)
 	signal.Notify(hangUps, syscall.SIGHUP)

@@ -47,8 +47,9 @@ func isLoopback(addr net.Addr) bool {
 	return ok && tcp.IP.IsLoopback()
 }
 
-// allowedHosts is nil where any Host will do: a rebound page has no key, and
-// we cannot know the names by which a network reaches an open replica.
+// allowedHosts returns nil, which allows any Host, in two cases when no names are
+// given. With API keys, DNS rebinding gains a page nothing, since it has no key.
+// Beyond loopback, we cannot know the names by which the network reaches us.
 func allowedHosts(cfg Config, addr net.Addr) *handlers.Hosts {
 	if len(cfg.AllowedHosts) == 0 && (cfg.KeysFile != "" || !isLoopback(addr)) {
 		return nil

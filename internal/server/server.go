@@ -88,7 +88,7 @@ func Run(ctx context.Context, listener net.Listener, cfg Config) error {
 	server := &http.Server{
 		Handler: handlers.New(handlers.Config{
 			Store: store, Log: cfg.Log, Spec: cfg.Spec, Timeout: cfg.Timeout,
-			Keys: files.keys, Hosts: allowedHosts(cfg, listener.Addr()), Metrics: registry, Draining: draining, Room: limited,
+			Keys: files.keys, Hosts: allowedHosts(cfg, listener.Addr()), Metrics: registry, Draining: draining, Capacity: limited,
 		}),
 		ReadHeaderTimeout: cfg.Timeout, // also bounds a TLS handshake
 		WriteTimeout:      2 * cfg.Timeout,

@@ -26,18 +26,18 @@ type group struct {
 	id       int
 	guardian *guardian
 	terminal *terminal // nil if there is none
-	// bystanders were our children before the command was: the guardian, and
+	// otherChildren were our children before the command was: the guardian, and
 	// what a shell started before it became us, such as the tee of 2> >(tee log).
-	bystanders map[processID]bool
+	otherChildren map[processID]bool
 
-	dissolved         bool // The group has no member left, so its id may be reused.
+	gone              bool // The group has no member left, so its id may be reused.
 	terminated        bool // The group has had a TERM.
 	terminatedOrphans map[processID]bool
 
 	status        syscall.WaitStatus
 	exited        bool
-	interrupted   bool // we have passed on a SIGINT
-	wantsTerminal bool // stopped for using the terminal from the background
+	interrupted   bool // We have passed on a SIGINT.
+	wantsTerminal bool // The command was stopped for using the terminal from the background.
 }
 
 func start(cmd Command) (*group, error) {
@@ -46,7 +46,7 @@ func start(cmd Command) (*group, error) {
 		return nil, fmt.Errorf("starting the command's guardian: %w", err)
 	}
 	g := &group{cmd: cmd, guardian: guardian, terminal: openTerminal(),
-		bystanders: childrenOf(os.Getpid()), terminatedOrphans: map[processID]bool{}}
+		otherChildren: childrenOf(os.Getpid()), terminatedOrphans: map[processID]bool{}}
 	attr := &syscall.SysProcAttr{Setpgid: true}
 	bindToParent(attr)
 	g.terminal.offer(attr)
@@ -58,7 +58,7 @@ func start(cmd Command) (*group, error) {
 	} else if g.id, err = spawn(cmd, attr); err != nil {
 		err = &StartError{err}
 	} else {
-		g.tend()
+		g.refresh()
 	}
 	// From the background, these would stop us. The command must not inherit this.
 	signal.Ignore(syscall.SIGTTOU, syscall.SIGTTIN)
@@ -77,17 +77,25 @@ func (g *group) poll() (status int, exited bool) {
 		pid, err := syscall.Wait4(-1, &ws, syscall.WNOHANG|syscall.WUNTRACED, nil)
 		switch {
 		case errors.Is(err, syscall.EINTR):
-		case pid <= 0 && g.status.Signaled():
-			return 128 + int(g.status.Signal()), g.exited
+			// A signal interrupted the call.
 		case pid <= 0:
-			return g.status.ExitStatus(), g.exited
+			return shellStatus(g.status), g.exited
 		case pid != g.id:
+			// It was some other child, which only had to be reaped.
 		case ws.Exited() || ws.Signaled():
 			g.status, g.exited = ws, true
 		default:
 			g.stopped(ws.StopSignal())
 		}
 	}
+}
+
+// shellStatus is the exit status that a shell would report.
+func shellStatus(ws syscall.WaitStatus) int {
+	if ws.Signaled() {
+		return 128 + int(ws.Signal())
+	}
+	return ws.ExitStatus()
 }
 
 // stopped undoes Ctrl-Z. Suspending the job would end its renewals and so kill
@@ -105,10 +113,10 @@ func (g *group) stopped(by syscall.Signal) {
 	}
 }
 
-// tend keeps the guardian's deadline current, and hands over a terminal that
+// refresh keeps the guardian's deadline current, and hands over a terminal that
 // the command is waiting for.
-func (g *group) tend() {
-	if g.dissolved {
+func (g *group) refresh() {
+	if g.gone {
 		g.guardian.arm(noGroup, g.cmd.TimeLeft)
 	} else {
 		g.guardian.arm(g.id, g.cmd.TimeLeft)
@@ -147,22 +155,22 @@ func (g *group) askToEnd(sig syscall.Signal) {
 	g.signal(syscall.SIGCONT) // A stopped process would not act on it.
 }
 
-// signal has no use for an error: empty tells whether it worked.
+// signal sends to the whole group. It ignores errors, since empty tells whether it worked.
 func (g *group) signal(sig syscall.Signal) {
-	if !g.dissolved {
+	if !g.gone {
 		_ = syscall.Kill(-g.id, sig)
 	}
 }
 
 func (g *group) close() Interrupt {
-	g.guardian.dismiss()
+	g.guardian.stop()
 	hadTerminal := g.terminal.close(g.status.Signaled())
 	runtime.UnlockOSThread()
+	diedOfSIGINT := g.status.Signaled() && g.status.Signal() == syscall.SIGINT
 	switch {
-	case !g.status.Signaled() || g.status.Signal() != syscall.SIGINT:
-	case g.interrupted:
+	case diedOfSIGINT && g.interrupted:
 		return BySignal
-	case hadTerminal:
+	case diedOfSIGINT && hadTerminal:
 		return ByTerminal
 	}
 	return NotInterrupted
@@ -176,10 +184,10 @@ func (i Interrupt) Raise() {
 		return
 	}
 	if i == ByTerminal {
-		target = 0 // our group, which Ctrl-C would have reached
+		target = 0 // This means our own group, which Ctrl-C would have reached.
 	}
 	signal.Reset(syscall.SIGINT)
 	if syscall.Kill(target, syscall.SIGINT) == nil {
-		time.Sleep(killTimeout) // another thread may be the one to take it
+		time.Sleep(killTimeout) // Another thread may handle the signal, so this one must not go on.
 	}
 }

@@ -5,6 +5,7 @@ package supervise
 import (
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -13,38 +14,43 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"example.com/zklock/internal/logqueue"
 )
 
 const (
 	guardianStartTimeout = 30 * time.Second
-	// lastWordsTimeout is how long the guardian waits for its notice to be taken.
-	lastWordsTimeout = 3 * time.Second
+	// noticeTimeout is how long the guardian waits for its notice to be written.
+	noticeTimeout = 3 * time.Second
 	// noGroup in an order means that the job has only processes outside its group.
 	noGroup = -1
 )
 
 // order is what the supervisor writes to its guardian.
 type order struct {
-	Group    int64         // 0 when there is nothing left to guard
-	Deadline time.Duration // on the clock of uptime
+	Group    int64         // This is 0 when there is nothing left to guard.
+	Deadline time.Duration // This is a reading of uptime.
 }
 
 // uptime is a clock that two processes can compare, so that an order that was
 // delayed does not postpone its deadline.
 func uptime() time.Duration {
 	var ts unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &ts) // every system has this clock
+	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &ts) // Every system has this clock.
 	return time.Duration(ts.Nano())
 }
 
-// Guard is the body of the guardian, a second process that does what a killed
-// or stopped supervisor cannot. It kills the job when its orders end, which
-// the kernel sees to however the supervisor dies, or when their deadline passes.
-// Its environment holds the job's marks.
+// Guard is the body of the guardian, a second process that kills the job if the
+// supervisor cannot, because it has been killed or stopped.
+//
+// The supervisor writes orders to a pipe, each with the job's latest deadline. The
+// guardian kills the job if that deadline passes, or if the pipe closes, which the
+// kernel sees to however the supervisor dies. It assumes that its own environment
+// consists of the job's marks.
 func Guard(orders io.Reader, ready, notices io.Writer) error {
 	signal.Ignore(syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGPIPE)
 	supervisor := os.Getppid()
-	bystanders := childrenOf(supervisor)
+	otherChildren := childrenOf(supervisor)
 	if _, err := ready.Write([]byte{'\n'}); err != nil {
 		return err
 	}
@@ -70,9 +76,10 @@ func Guard(orders io.Reader, ready, notices io.Writer) error {
 		killJob(int(current.Group), func(p process) bool {
 			// Once the supervisor has died, only the marks lead to the job's orphans.
 			adopted := p.parent == supervisor && os.Getppid() == supervisor
-			return !bystanders[p.processID] && (adopted || marked(p.pid, os.Environ()))
+			return !otherChildren[p.processID] && (adopted || marked(p.pid, os.Environ()))
 		})
-		sayBriefly(notices, "zklock: "+reason+", so its command was killed"+reachCaveat+"\n")
+		out := logqueue.TimeoutWriter{Out: notices, Timeout: noticeTimeout}
+		fmt.Fprintf(out, "zklock: %s, so its command was killed%s\n", reason, reachCaveat)
 		break
 	}
 	return nil
@@ -85,7 +92,7 @@ func killJob(group int, belongs func(process) bool) {
 	for giveUp := time.Now().Add(killTimeout); time.Now().Before(giveUp); {
 		// The group is stopped first, so that its children can still be traced to it.
 		signalGroup(group, syscall.SIGSTOP)
-		members := family(processTable(), func(p process) bool { return p.group == group || belongs(p) })
+		members := withDescendants(processTable(), func(p process) bool { return p.group == group || belongs(p) })
 		signalGroup(group, syscall.SIGKILL)
 		before := len(killed)
 		for _, p := range members {
@@ -101,19 +108,6 @@ func killJob(group int, belongs func(process) bool) {
 func signalGroup(group int, sig syscall.Signal) {
 	if group > 1 {
 		_ = syscall.Kill(-group, sig) // The group may have gone already.
-	}
-}
-
-// sayBriefly does not wait long for a stream that nobody reads.
-func sayBriefly(out io.Writer, text string) {
-	said := make(chan struct{})
-	go func() {
-		defer close(said)
-		_, _ = io.WriteString(out, text)
-	}()
-	select {
-	case <-said:
-	case <-time.After(lastWordsTimeout):
 	}
 }
 
@@ -135,7 +129,7 @@ func startGuardian(args, marks []string) (*guardian, error) {
 	defer theirs.Close()
 	cmd := exec.Command(self, args...)
 	cmd.Args[0], cmd.Stdin, cmd.Stderr = os.Args[0], theirs, os.Stderr
-	cmd.Env = append([]string{}, marks...) // A nil one would stand for our own.
+	cmd.Env = append([]string{}, marks...) // A nil Env would pass on our own environment.
 	// In a session of its own, no signal to a job or from a terminal reaches it.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := awaitReady(cmd); err != nil {
@@ -162,6 +156,7 @@ func awaitReady(cmd *exec.Cmd) error {
 	return nil
 }
 
+// arm gives the guardian a new order, if the group or the deadline has changed.
 func (g *guardian) arm(group int, timeLeft func() time.Duration) {
 	// Read in this order, a pause in between can only make the deadline earlier.
 	now := uptime()
@@ -172,7 +167,7 @@ func (g *guardian) arm(group int, timeLeft func() time.Duration) {
 	}
 }
 
-func (g *guardian) dismiss() {
+func (g *guardian) stop() {
 	g.send(order{})
 	g.orders.Close()
 }
@@ -180,6 +175,6 @@ func (g *guardian) dismiss() {
 // send ignores failure, since supervision goes on without a guardian that
 // somebody has killed or stopped.
 func (g *guardian) send(o order) {
-	_ = g.orders.SetWriteDeadline(time.Now().Add(idleCheck))
+	_ = g.orders.SetWriteDeadline(time.Now().Add(pollInterval))
 	_ = binary.Write(g.orders, binary.BigEndian, o)
 }

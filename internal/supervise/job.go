@@ -31,17 +31,17 @@ type job struct {
 
 func (j *job) follow() error {
 	leaseEnded := j.cmd.Lease.Done()
-	for !j.over() {
-		j.review()
-		left, check := j.cmd.TimeLeft(), idleCheck
+	for !j.ended() {
+		j.checkLimits()
+		left, check := j.cmd.TimeLeft(), pollInterval
 		if !j.killAt.IsZero() {
 			j.group.terminate(j.scope)
-			left, check = min(left, time.Until(j.killAt)), endingCheck
+			left, check = min(left, time.Until(j.killAt)), endingPollInterval
 		}
 		if left <= 0 {
 			return j.kill()
 		}
-		j.group.tend()
+		j.group.refresh()
 		select {
 		case sig := <-j.cmd.Signals:
 			j.group.handle(sig)
@@ -53,8 +53,8 @@ func (j *job) follow() error {
 	return nil
 }
 
-// over reports whether the job has ended, and names the daemons that outlive it.
-func (j *job) over() bool {
+// ended reports whether the job has ended, and names the daemons that outlive it.
+func (j *job) ended() bool {
 	status, exited := j.group.poll()
 	if !exited {
 		return false
@@ -71,11 +71,14 @@ func (j *job) over() bool {
 	return true
 }
 
-// review begins to end the job if there is a reason to, and gives the reason.
-func (j *job) review() {
+// checkLimits begins to end the job if there is a reason to, and gives the reason.
+func (j *job) checkLimits() {
+	if j.aborted {
+		return
+	}
 	exited := !j.exitedAt.IsZero()
+	lingerIsOver := exited && time.Since(j.exitedAt) >= j.cmd.Linger
 	switch {
-	case j.aborted:
 	case j.cmd.Lease.Err() != nil:
 		j.abort(context.Cause(j.cmd.Lease).Error())
 	case j.cmd.TimeLeft() <= 0:
@@ -83,7 +86,7 @@ func (j *job) review() {
 	case j.cmd.Timeout > 0 && time.Since(j.started) >= j.cmd.Timeout:
 		j.timedOut = !exited
 		j.abort(fmt.Sprintf("the --timeout of %v is over", j.cmd.Timeout))
-	case exited && j.killAt.IsZero() && time.Since(j.exitedAt) >= j.cmd.Linger:
+	case lingerIsOver && j.killAt.IsZero():
 		j.scope, j.killAt = withoutDaemons, time.Now().Add(j.cmd.Grace)
 		if !j.group.empty(j.scope) {
 			j.say("the command has exited and the --linger of %v is over; ending %s", j.cmd.Linger, j.group.describe(j.scope))
@@ -100,13 +103,13 @@ func (j *job) abort(reason string) {
 }
 
 func (j *job) kill() error {
-	if j.over() {
+	if j.ended() {
 		return nil
 	}
 	j.say("the time to stop is over; killing %s", j.group.describe(j.scope))
-	for giveUp := time.Now().Add(killTimeout); time.Now().Before(giveUp); time.Sleep(endingCheck) {
+	for giveUp := time.Now().Add(killTimeout); time.Now().Before(giveUp); time.Sleep(endingPollInterval) {
 		j.group.kill(j.scope)
-		if j.over() {
+		if j.ended() {
 			return nil
 		}
 	}

@@ -24,19 +24,19 @@ func childrenOf(parent int) map[processID]bool {
 
 // members lists the job's processes, where the system shows them. Each descends
 // from a child of ours, because we adopt the job's orphans. An orphan in our
-// own group comes from a bystander.
+// own group comes from one of otherChildren.
 func (g *group) members(s scope) []process {
 	self, own := os.Getpid(), ownGroup()
 	session, _ := unix.Getsid(0) // This cannot fail for this process.
-	members := family(processTable(), func(p process) bool {
-		return p.parent == self && p.group != own && !g.bystanders[p.processID]
+	members := withDescendants(processTable(), func(p process) bool {
+		return p.parent == self && p.group != own && !g.otherChildren[p.processID]
 	})
 	return slices.DeleteFunc(members, func(p process) bool { return s == withoutDaemons && p.session != session })
 }
 
 func (g *group) empty(s scope) bool {
-	g.dissolved = g.dissolved || errors.Is(syscall.Kill(-g.id, 0), syscall.ESRCH)
-	return g.dissolved && len(g.members(s)) == 0
+	g.gone = g.gone || errors.Is(syscall.Kill(-g.id, 0), syscall.ESRCH)
+	return g.gone && len(g.members(s)) == 0
 }
 
 func (g *group) describe(s scope) string {

@@ -7,7 +7,8 @@ import (
 	"syscall"
 )
 
-// bindToParent has nothing to add here: the guardian is the only bond.
+// bindToParent does nothing on these systems, where only the guardian ends the
+// command if we die.
 func bindToParent(*syscall.SysProcAttr) {}
 
 func executable() (string, error) { return os.Executable() }

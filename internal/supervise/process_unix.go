@@ -23,8 +23,8 @@ type process struct {
 	parent, group, session int
 }
 
-// family returns the rows that isRoot picks, and all their descendants.
-func family(table []process, isRoot func(process) bool) []process {
+// withDescendants returns the rows that isRoot picks, and all their descendants.
+func withDescendants(table []process, isRoot func(process) bool) []process {
 	var found []process
 	children := map[int][]process{}
 	for _, p := range table {

@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	idleCheck   = 100 * time.Millisecond
-	endingCheck = 25 * time.Millisecond
+	pollInterval       = 100 * time.Millisecond
+	endingPollInterval = 25 * time.Millisecond
 	// killTimeout is how long a killed group gets to vanish.
 	killTimeout = 5 * time.Second
 )

@@ -41,7 +41,8 @@ func (t *terminal) foreground() int {
 // the terminal when it first uses it.
 func (t *terminal) offer(attr *syscall.SysProcAttr) {
 	out, err := os.Stdout.Stat()
-	if t.ours() && term.IsTerminal(0) && err == nil && out.Mode()&(fs.ModeNamedPipe|fs.ModeSocket) == 0 {
+	piped := err != nil || out.Mode()&(fs.ModeNamedPipe|fs.ModeSocket) != 0
+	if t.ours() && term.IsTerminal(0) && !piped {
 		t.modes, _ = term.GetState(t.fd)
 		attr.Foreground, attr.Ctty = true, t.fd
 	}

@@ -1,6 +1,6 @@
 //go:build unix
 
-// Package rig stages the examples. It gives one a PostgreSQL of its own, and
+// Package rig sets up the examples. It gives each a PostgreSQL of its own, and
 // worker processes that can be frozen, and leaves neither behind. A real program
 // needs none of this.
 package rig
@@ -22,9 +22,9 @@ const Patience = time.Minute
 
 // Rig is a running database, and somewhere to start workers.
 type Rig struct {
-	Prefix   string // for lock names, so that two runs do not meet
-	Database string // the URL to give to Connect
-	crew     *guardian
+	Prefix          string // for lock names, so that two runs do not meet
+	Database        string // the URL to give to Connect
+	workersGuardian *guardian
 }
 
 // Run checks that zklock answers at the URL, starts PostgreSQL, creates the
@@ -48,10 +48,10 @@ func Run(ctx context.Context, url, schema string, show func(*Rig, *pgx.Conn) err
 	if _, err := conn.Exec(ctx, schema); err != nil {
 		return fmt.Errorf("create the tables: %w", err)
 	}
-	if r.crew, err = guardWorkers(); err != nil {
+	if r.workersGuardian, err = guardWorkers(); err != nil {
 		return err
 	}
-	defer func() { _ = r.crew.release() }() // It ends by killing its own group.
+	defer func() { _ = r.workersGuardian.release() }() // It ends by killing its own group.
 	return show(r, conn)
 }
 

@@ -31,10 +31,10 @@ type Worker struct {
 	cmd     *exec.Cmd
 }
 
-// Hire runs this program again, as "worker --name=NAME --prefix=PREFIX" and the
+// StartWorker runs this program again, as "worker --name=NAME --prefix=PREFIX" and the
 // flags. The database's URL holds a password, so it goes in EXAMPLE_DATABASE.
 // The process is killed when ctx ends.
-func (r *Rig) Hire(ctx context.Context, name string, flags ...string) (*Worker, error) {
+func (r *Rig) StartWorker(ctx context.Context, name string, flags ...string) (*Worker, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return nil, err
@@ -42,7 +42,7 @@ func (r *Rig) Hire(ctx context.Context, name string, flags ...string) (*Worker, 
 	cmd := exec.CommandContext(ctx, self, append([]string{"worker", "--name=" + name, "--prefix=" + r.Prefix}, flags...)...)
 	cmd.Env = append(os.Environ(), "EXAMPLE_DATABASE="+r.Database)
 	cmd.Stderr = os.Stderr
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: r.crew.cmd.Process.Pid}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: r.workersGuardian.cmd.Process.Pid}
 	input, err := cmd.StdinPipe()
 	if err != nil {
 		return nil, err
@@ -66,8 +66,8 @@ func (w *Worker) Freeze() error { return w.cmd.Process.Signal(syscall.SIGSTOP) }
 // Thaw lets a frozen process go on.
 func (w *Worker) Thaw() error { return w.cmd.Process.Signal(syscall.SIGCONT) }
 
-// Dismiss kills the process, and waits for it.
-func (w *Worker) Dismiss() {
+// Kill kills the process, and waits for it.
+func (w *Worker) Kill() {
 	_ = w.cmd.Process.Kill()
 	_ = w.cmd.Wait()
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -12,17 +13,28 @@ import (
 // keepCheckTimeout bounds the delay that checkKeep adds to a command's start.
 const keepCheckTimeout = 10 * time.Second
 
-// holding is the lock of a zklock run, with the ways to end it.
-type holding struct {
+// heldLock is the lock of a zklock run, with the ways to end it.
+type heldLock struct {
 	lock    *client.Lock
 	granted time.Time
 	notices *notices
 }
 
+// checkBeforeStart returns the reason, if there is one, not to start the command now
+// that the lock is held.
+func (h *heldLock) checkBeforeStart(ctx context.Context, service *client.Client, keep time.Duration) error {
+	keepErr := checkKeep(ctx, service, h.lock.Lease(), keep)
+	// The check takes time, in which a signal may have come or the lease been lost.
+	if err := cmp.Or(ctx.Err(), h.lock.Err()); err != nil {
+		return explain(err)
+	}
+	return keepErr
+}
+
 // checkKeep finds out, before the command runs, whether the service lengthens a
 // lease as far as --keep needs. It tries on a lock of its own, because a lease
 // cannot be shortened again, and a crash would leave the real one held for a job
-// that never ran. Only a refusal is an error; holding.keep copes with the rest.
+// that never ran. Only a refusal is an error; heldLock.keep copes with the rest.
 func checkKeep(ctx context.Context, service *client.Client, held client.Lease, keep time.Duration) error {
 	if keep <= held.TTL() {
 		return nil
@@ -48,7 +60,7 @@ func wholeSeconds(d time.Duration) time.Duration { return (d + time.Second - 1).
 // keep has the lock held until period after the grant. It reports true once the
 // lease lasts that long by itself. Where it cannot be made to, because less than
 // a TTL is left or the service refuses, keep stays for the rest of the period.
-func (h *holding) keep(ctx context.Context, period time.Duration) (leftHeld bool) {
+func (h *heldLock) keep(ctx context.Context, period time.Duration) (leftHeld bool) {
 	for warned := false; ; {
 		rest, ttl := period-time.Since(h.granted), h.lock.Lease().TTL()
 		if rest > ttl {
@@ -69,7 +81,7 @@ func (h *holding) keep(ctx context.Context, period time.Duration) (leftHeld bool
 
 // stay waits while the lease is renewed. It reports false if a signal or the
 // loss of the lease cut that short.
-func (h *holding) stay(ctx context.Context, d time.Duration) bool {
+func (h *heldLock) stay(ctx context.Context, d time.Duration) bool {
 	select {
 	case <-time.After(d):
 		return true
@@ -81,7 +93,7 @@ func (h *holding) stay(ctx context.Context, d time.Duration) bool {
 
 // release returns an error only if the lease was lost. Any other failure costs
 // others one TTL, and must not hide the command's status.
-func (h *holding) release(ctx context.Context) error {
+func (h *heldLock) release(ctx context.Context) error {
 	err := h.lock.Release(context.WithoutCancel(ctx))
 	if err == nil || errors.Is(err, client.ErrLeaseLost) {
 		return err

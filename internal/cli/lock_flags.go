@@ -21,8 +21,8 @@ import (
 // reasonKey is where a grant's metadata has its --reason.
 const reasonKey = "reason"
 
-// claimFlags are common to run and acquire.
-type claimFlags struct {
+// lockFlags are common to run and acquire.
+type lockFlags struct {
 	TTL        time.Duration `name:"ttl" default:"10s" help:"How long the lease lasts without a renewal, up to 7d."`
 	Wait       waitFlag      `default:"0" placeholder:"0" help:"How long to wait for the lock, or 'forever'."`
 	Shared     bool          `help:"Hold the lock together with other shared holders."`
@@ -52,7 +52,7 @@ func (w *waitFlag) Decode(ctx *kong.DecodeContext) error {
 	return nil
 }
 
-func (f *claimFlags) options() (client.Options, error) {
+func (f *lockFlags) options() (client.Options, error) {
 	opts := client.Options{TTL: f.TTL, Wait: time.Duration(f.Wait), Shared: f.Shared, Also: f.Also, Owner: f.Owner, Metadata: map[string]string{}}
 	for _, pair := range f.Metadata {
 		key, value, ok := strings.Cut(pair, "=")
@@ -84,7 +84,7 @@ func checkTTL(ttl time.Duration) error {
 }
 
 // await runs an acquisition, shows its progress and explains its failure.
-func (f *claimFlags) await(ctx context.Context, app *App, c *client.Client, name string, acquire func() error) error {
+func (f *lockFlags) await(ctx context.Context, app *App, c *client.Client, name string, acquire func() error) error {
 	terminated := make(chan os.Signal, 1)
 	signal.Notify(terminated, syscall.SIGTERM)
 	erase := f.showWait(ctx, app, c, name)
