@@ -1,0 +1,135 @@
+import asyncio
+import functools
+import math
+import sys
+
+import pytest
+from fake import HELD, PATIENCE, REVOKED, SILENT, TOKEN, TTL, grant
+
+import zklock
+
+
+def on_a_loop(test):
+    @functools.wraps(test)
+    def run(**fixtures):
+        async def main():
+            async with fixtures["locks"]:
+                await test(**fixtures)
+
+        asyncio.run(main())
+
+    return run
+
+
+@pytest.fixture
+def locks(replica):
+    return zklock.AsyncClient(replica.url, attempt_timeout=PATIENCE)
+
+
+async def work():
+    await asyncio.sleep(PATIENCE)
+    pytest.fail("the work was not cancelled")
+
+
+@on_a_loop
+async def test_a_loss_cancels_the_block_and_becomes_the_typed_error(locks, replica, suspend):
+    replica.script("POST", REVOKED)
+    with pytest.raises(zklock.LeaseLostError, match="revoked"):
+        async with locks.hold("x", ttl=TTL) as lease:
+            suspend(301)
+            await work()
+    assert await lease.lost.wait()
+    assert len(replica.seen("DELETE")) == 1
+    if sys.version_info >= (3, 11):
+        assert asyncio.current_task().cancelling() == 0
+
+
+@on_a_loop
+async def test_a_check_is_right_before_the_loop_runs_again(locks, suspend):
+    with pytest.raises(zklock.LeaseLostError, match="not renewed"):
+        async with locks.hold("x", ttl=TTL) as lease:
+            suspend(791)
+            assert lease.lost.is_set()
+    await asyncio.sleep(0.01)  # No cancellation is left over for the code after the block.
+
+
+@on_a_loop
+async def test_a_block_that_swallows_the_cancellation_still_raises(locks, suspend):
+    with pytest.raises(zklock.LeaseLostError):
+        async with locks.hold("x", ttl=TTL):
+            suspend(791)
+            with pytest.raises(asyncio.CancelledError):
+                await work()
+
+
+@on_a_loop
+async def test_losing_the_outer_lock_releases_the_inner(locks, replica, suspend):
+    replica.script("PUT", grant(), grant(token=7, ttl_seconds=10 * TTL))
+    with pytest.raises(zklock.LeaseLostError, match="'outer'"):
+        async with locks.hold("outer", ttl=TTL), locks.hold("inner", ttl=10 * TTL):
+            suspend(791)
+            await work()
+    targets = [request.target for request in replica.seen("DELETE")]
+    assert targets == ["/locks/inner?token=7", f"/locks/outer?token={TOKEN}"]
+
+
+@on_a_loop
+async def test_a_cancellation_from_outside_stays_one_and_releases(locks, replica):
+    @locks.hold("x")
+    async def job():
+        asyncio.current_task().cancel()
+        await work()
+
+    task = asyncio.create_task(job())
+    await asyncio.wait([task])
+    assert task.cancelled()
+    assert len(replica.seen("DELETE")) == 1
+
+
+@pytest.mark.skipif(sys.version_info < (3, 11), reason="Python 3.10 does not count cancellations")
+@on_a_loop
+async def test_a_loss_does_not_swallow_a_cancellation_from_outside(locks, suspend):
+    with pytest.raises(asyncio.CancelledError):
+        async with locks.hold("x", ttl=TTL) as lease:
+            suspend(791)
+            assert lease.lost.is_set()
+            asyncio.current_task().cancel()
+            await work()
+    assert asyncio.current_task().uncancel() == 0
+
+
+@on_a_loop
+async def test_cancelling_a_wait_gives_the_place_up_and_releases_a_racing_grant(locks, replica):
+    replica.script("PUT", SILENT, grant(token=7, replayed=True))
+    waiting = asyncio.create_task(locks.acquire("x", wait=math.inf))
+    await asyncio.to_thread(replica.expect, "PUT")
+    waiting.cancel()
+    await asyncio.wait([waiting])
+    assert waiting.cancelled()
+    first, last = replica.seen("PUT")
+    assert (last.key, last.body["wait_seconds"]) == (first.key, 0)
+    assert [request.target for request in replica.seen("DELETE")] == ["/locks/x?token=7"]
+
+
+@on_a_loop
+async def test_long_waits_leave_connections_for_renewals(locks, replica, suspend, eventually):
+    async with locks.hold("x", ttl=TTL) as lease:
+        replica.usually["PUT"] = lambda request: SILENT if request.body["wait_seconds"] else HELD
+        waits = [asyncio.create_task(locks.acquire("y", wait=math.inf)) for _ in range(150)]
+        await asyncio.to_thread(replica.expect, "PUT", 1 + len(waits))
+        suspend(301)
+        await asyncio.to_thread(eventually, lambda: lease.remaining() > 900)
+        for wait in waits:
+            wait.cancel()
+        await asyncio.wait(waits)
+
+
+def test_a_client_outlives_an_event_loop(locks, replica):
+    for _ in range(2):
+        assert asyncio.run(locks.grant("x")).token == TOKEN
+    assert len(replica.seen("PUT")) == 2
+
+
+def test_the_decorator_refuses_a_plain_function(locks):
+    with pytest.raises(TypeError, match="async functions only"):
+        locks.hold("x")(lambda: None)
