@@ -1,6 +1,3 @@
-// Command bench measures zklock on a local three-server ensemble, beside a
-// three-member etcd, and prints Markdown. It is a module of its own to keep
-// etcd out of zklock's dependencies. It needs Linux.
 package main
 
 import (

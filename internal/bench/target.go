@@ -1,7 +1,3 @@
-// Package bench puts load on a lock service and measures what comes back.
-//
-// The generator often shares its cores with the servers, so it is built to be
-// cheap. All times come from this process's monotonic clock.
 package bench
 
 import (

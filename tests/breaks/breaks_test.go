@@ -1,6 +1,3 @@
-// Package breaks_test shows that the suite can fail. Each patch puts one
-// plausible mistake into a temporary copy of the product, and a test has to
-// catch it there.
 package breaks_test
 
 import (

@@ -14,7 +14,7 @@ import (
 // Rule names a promise, or a condition for the verdict to mean anything.
 type Rule string
 
-// The rules. docs/faults.md says what each one demands.
+// The rules. The package comment says what each one demands.
 const (
 	RuleLinearizable Rule = "linearizable"
 	RuleDeadline     Rule = "deadline"

@@ -1,6 +1,3 @@
-// Package checker judges a recorded history of calls against zklock's
-// promises. It imports nothing from this module, so that it cannot inherit a
-// mistake from the code that it judges.
 package checker
 
 import (

@@ -1,5 +1,3 @@
-// Package faults drives real replicas with a concurrent workload while a seeded
-// schedule breaks things, and records a history for tests/checker to judge.
 package faults
 
 import (

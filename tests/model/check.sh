@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Checks the Promela models with Spin. docs/model.md describes them.
+# Checks the Promela models with Spin. doc.go describes them.
 #
 #   check.sh            runs every configuration and mutant in checks.txt
 #   check.sh NAME...    runs only these, and prints a mutant's counterexample

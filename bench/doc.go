@@ -1,0 +1,92 @@
+// Command bench measures zklock on a local three-server ensemble, beside a
+// three-member etcd, and prints Markdown. It is a module of its own to keep
+// etcd out of zklock's dependencies. It needs Linux. The workloads are defined in
+// internal/bench, and docs/performance.md has the results.
+//
+//	make bench
+//	make bench BENCH_FLAGS='--only saturate,etcd'
+//	make bench BENCH_FLAGS='--only hold --soak'
+//	make bench BENCH_FLAGS=--help
+//
+// A missed target is marked in the report. The exit status is 1 only if something
+// could not be measured.
+//
+// # The servers
+//
+// Everything runs on loopback, as processes that end with the command:
+//
+//   - three ZooKeeper servers with fsync on, the full tiered compiler, a 512 MB heap
+//     and threads that suit two cores (--jvm-flags);
+//   - a replica on its default flags (--serve-flags), which logs to a file, and a
+//     second one for releases that are sent elsewhere;
+//   - three members of etcd with default settings, during the rounds only.
+//
+// Data goes in TMPDIR or --dir. Choose a real disk, since fsync costs nothing on
+// tmpfs. Each new ensemble is warmed first (--warm). The parts mission and growth
+// each have an ensemble of their own, and the others share one.
+//
+// # The rounds
+//
+// The short workloads run first, in several rounds (--rounds, --round), with every
+// other round in reverse order. Ratios are taken within each round, and the tables
+// give medians. These are their names for --only, and their targets:
+//
+//	saturate   Under one ZooKeeper write for each job.
+//	elsewhere  The same, with each release sent to the other replica.
+//	renew      None. It is compared with saturate.
+//	hot        With 1,000 waiters, at least half the rate with 10. It also runs with 100.
+//	semaphore  No breach of exclusion, with 10 slots and 1,000 waiters.
+//	transfers  No breach of exclusion, with 64 clients and 1,000 accounts.
+//	etcd       The rate of saturate is twice that of etcd's gRPC mutex, or at least 1.6
+//	           times, and 8 times its JSON API. That of hot is 1.4 times the mutex.
+//
+// etcd's load goes to its leader. A job on its JSON API is a lease grant, a lock and
+// a lease revoke, sent and read by the same code as zklock's. A job on its gRPC API
+// is Lock and Unlock of concurrency.Mutex, with a kept session for each client and
+// one shared connection.
+//
+// # Comparing two builds
+//
+//	make bench BENCH_FLAGS='--only saturate,hot --baseline /path/to/older/zklock --rounds 6'
+//
+// The baseline runs as one more replica, on the same ensemble with a tree of its
+// own. Each round runs the workloads on both builds, back to back, and the target
+// for this build is 0.95 of the baseline's rate. With an even number of rounds, each
+// goes first equally often. To see the machine's noise, give bin/zklock itself.
+//
+// # The parts that run once
+//
+//   - idle gives the latency of one acquire.
+//   - flood offers three times the rate of saturate, or --flood-rate. No lease may be
+//     lost, and the p99 of renewals, with retries, should be under 0.5 s. With
+//     --flood-shares-connections, the flood takes the holders' connections too.
+//   - waiters queues 10,000 requests on one lock with the longest name, on a new
+//     replica, which should stay under 430 MB.
+//   - hold keeps 20,000 leases of 60 s on a new replica, and abandons them. None may
+//     be lost or early, p99 lateness should be under 1 s, and memory under 170 MB.
+//   - failover runs keep, and kills ZooKeeper's leader. All 20,000 leases must be
+//     taken, and none lost.
+//   - abandoned watches five leases of 8 s that nobody renews, while it kills and
+//     restarts one leader after another. Each should be free within 1 s of its
+//     deadline, not counting the time between a kill and the next leader.
+//   - mission runs 1,000 jobs a second for 60 s through two replicas, with each lock
+//     released on the other. ZooKeeper has its stock limits: ticks of 2 s, sessions
+//     of 4 to 40 s, and 60 connections from the one address that the replicas share.
+//     The targets are the full rate, no errors, a steady backlog, and an acquire p99
+//     under 50 ms.
+//   - growth takes 2,000, 20,000 and 200,000 long leases (--growth-leases,
+//     --growth-heap). At each size it times renewals, acquires and list pages, one
+//     request at a time, and reads the replica's and the leader's memory. A JVM's
+//     memory includes garbage that is not yet collected.
+//
+// # Writes and processor time
+//
+// ZooKeeper's writes are the rise of the leader's zxid, so a transaction that serves
+// many callers counts once. Shares of the processors come from /proc, along with the
+// share that a hypervisor took. Both leave out a workload's first second. The writes
+// include any that an earlier workload left to do, such as ending its sessions.
+//
+// The load generator shares the cores with the servers. --profile writes its CPU
+// profile, and --serve-flags=--pprof-listen=127.0.0.1:6060 opens a replica's, in a
+// run with one replica.
+package main

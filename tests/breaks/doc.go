@@ -1,0 +1,24 @@
+// Package breaks shows that the suite can fail. Each patch puts one plausible
+// mistake into a temporary copy of the product, and a test has to catch it there,
+// for the right reason. The shipped code has no switch for any of them.
+//
+// These are the patches, each with the harm that its test sees:
+//
+//	a-write-on-a-session-that-is-too-old  A follower freezes, and the lease ends early.
+//	a-renewal-counted-from-its-arrival    A delayed duplicate moves the lease to a session that ends too soon.
+//	an-expiry-that-comes-early            A rival is granted the lock before the deadline.
+//	two-grants-of-one-name-in-a-batch     Readers share a token.
+//	a-writer-without-its-version-check    Two waiters are granted together.
+//	a-reader-without-its-version-check    Two waiters are granted together.
+//	a-grant-that-spares-its-place         One key gets two tokens.
+//	a-semaphore-one-over-its-limit        A full semaphore admits another holder.
+//	a-partial-grant                       A request gets one of its names while another is held.
+//	a-revoked-lease-that-is-renewed       A renewal that was on its way outlives the revocation.
+//	a-lost-write-without-its-fence        A write that was given up takes the lock after the job is over.
+//	a-read-without-its-barrier            A lagging follower shows an old state.
+//	410-from-a-stale-read                 A lagging follower disowns a live lease.
+//	a-holder-found-without-its-token      An old token releases the next holder.
+//	node-name-without-its-nonce           A delayed delete hits the next holder.
+//	a-format-1-holder-that-is-moved       A node goes that a waiter of format 1 takes for the lease.
+//	xids-that-count-from-one              A renewal is answered with another write's success.
+package breaks

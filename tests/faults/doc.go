@@ -1,0 +1,116 @@
+// Package faults drives real replicas with a concurrent workload while a seeded
+// schedule breaks things, and records a history for tests/checker to judge. A
+// panic or a data race in a replica fails the run too. Everything runs on loopback.
+//
+// # Running it
+//
+//	make faults
+//	make faults FAULTS_FLAGS='-seed 1 -servers 3 -callers 300 -duration 5m'
+//	make faults FAULTS_FLAGS='-seed 2 -servers 5 -callers 300 -duration 5m'
+//	make faults FAULTS_FLAGS='-seed 3 -mixed -callers 300 -duration 5m'
+//
+// The first makes short runs on three servers, on five, and with a mixed fleet.
+// The others are long runs, with enough callers to fill the processors. The flags
+// are described in faults_test.go, and ZKLOCK_TEST_BINARY names a binary to test
+// in place of a fresh build.
+//
+// A run must reach a minimum of answers, grants and faults, and goes on for up to
+// twice its duration to do so. One of 100 s or more must also have injected every
+// kind of fault. The history is kept in memory, so a run ends at 4 million answers.
+//
+// This kills the leader of an idle ensemble 20 times, and reports the least,
+// median and greatest time from the kill to the next grant:
+//
+//	go test ./tests/faults -run '^$' -bench Failover -benchtime 20x
+//
+// # The workload
+//
+// Each crowd of clients shares one name, or four if it asks for several at once,
+// and moves on to another after a while. Each call picks its replica anew.
+//
+//	sleepy     Holders renew for several TTLs, freeze until about their deadline, or vanish.
+//	silent     A lone holder falls silent, and times the end of its lease with blocking GETs.
+//	queue      Most requests wait, and frequent GETs record their order.
+//	brisk      Short holds race with GETs and stale tokens.
+//	busy       Lone clients acquire, renew and release, and so fill the batches.
+//	semaphore  Limits from 1 to 5, plain readers and a few writers meet on one name.
+//	several    Grants of one, two and three names overlap, and ask in every order.
+//	kept       Waits are shorter than the queue, so most grants take several attempts.
+//
+// All of them try, share, renew, hang up, retry with the same key, and send one
+// key to two replicas at once. All but busy also send blocking GETs, and most page
+// through lists. One more client for each replica keeps sending it GETs, to show
+// when it was serving. One answer in a hundred is validated against openapi.yaml.
+//
+// The crowds other than queue and busy also use the features below, and each must
+// have worked at least once in a run. They:
+//
+//   - ask with differing values of max_holders, and must get a slot above 0;
+//   - renew, revoke, release and inspect a grant of several names through any name;
+//   - keep a place, and then repeat the request, give the place up or abandon it;
+//   - lengthen a lease, which a silent holder then times;
+//   - revoke their own lease or another's, and then try to renew and replay it;
+//   - repeat a release with its key, or send it to two replicas at once.
+//
+// # A mixed fleet
+//
+// A run has three replicas. A mixed one has two of this build, and two of the last
+// release that wrote storage format 1, which is built from git's history. Names
+// differ in how many of their calls go to the older pair. When an older replica
+// answers 503 for a lock that has newer nodes, the client's next call goes to a
+// newer one. The run fails unless both kinds made grants. It uses none of the
+// features above, since an older replica does not know them.
+//
+// # The faults
+//
+// Two series run side by side, so their faults overlap. In each, every kind comes
+// once before any comes twice. The first series breaks the ensemble. On five
+// servers, the faults in its first four rows take two servers at once.
+//
+//	kill-follower, kill-leader        SIGKILL, and then a restart on the same data.
+//	freeze-follower, freeze-leader    SIGSTOP, and then SIGCONT.
+//	isolate-follower, isolate-leader  Its peers cannot reach it, but replicas can.
+//	lag-follower                      It hears nothing from the leader, and serves stale reads.
+//	lose-quorum                       A majority is killed and restarted.
+//	kill-all-servers                  Every server is killed and restarted.
+//
+// The second series breaks a replica or its links.
+//
+//	kill-replica, freeze-replica  These work as for a server.
+//	restart-replica               SIGTERM, and a start as soon as it has exited.
+//	drop-zk-replies               A write is carried out, and the connection is cut before its reply.
+//	delay-zk-replies              A write's reply is held back.
+//	delay-zk-requests             A write is held back, and arrives even after the replica hangs up.
+//	drop-http-replies             Half of one replica's answers are discarded, 503s aside.
+//
+// The three zk faults hit one replica of this build, several times a second. Each
+// time they wait for one of the kinds of write that traps.go lists. Power loss and
+// clock drift are not injected.
+//
+// # Reading the summary
+//
+//   - Batching is ZooKeeper's writes, barriers and sessions included, for each
+//     change that succeeded, and the grants in a write that has any. Both are read
+//     from the tokens, which are zxids.
+//   - Semaphores proven full and turns proven kept say how often the history was
+//     tight enough to test the rules limit and kept-place.
+//   - Availability is the share of calls with a definite answer, and of seconds
+//     with a grant. It includes the time without a quorum, and clients' hang-ups.
+//   - The time from the leader's death runs to the first answer with a token of a
+//     later leader. For kill-all-servers it includes the time that they are kept down.
+//   - A silent holder is judged if an answer showed it gone within the allowance, or
+//     still there after it. Its lateness ends at that answer, so it includes the
+//     time taken to notice. After an outage it counts from the return of service.
+//
+// # After a failure
+//
+// The run leaves a directory in artifacts, with these files:
+//
+//	summary.txt    The command with its seed, the counts and the first violations.
+//	history.jsonl  A line for each call and fault, on one monotonic clock. Status 0 is no answer.
+//	NAME.html      Porcupine's picture, for the first five names that broke a rule.
+//	replica-N.log  Each replica's errors.
+//
+// The seed repeats the schedule but not the timing, so a rare failure may take
+// several runs to come back.
+package faults

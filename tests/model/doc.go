@@ -1,0 +1,209 @@
+// Package model has no Go code. It is the lock protocol in Promela, and Spin
+// searches every interleaving of it within small bounds. Nothing ties the models to
+// the Go code but the tables of steps below, so change both together.
+//
+//	format2.pml  One lock on two replicas of this release.
+//	mixed.pml    One lock on one of them, and on a replica of storage format 1.
+//	several.pml  Two locks and grants of both, in coarser steps.
+//
+// # Running it
+//
+//	make model                            Checks everything, two verifiers at a time.
+//	tests/model/check.sh renewal          Checks one configuration.
+//	tests/model/check.sh guardLeaseStart  Checks one mutant, and prints its counterexample.
+//
+// It needs Spin and gcc, and installs them with apt if they are missing. The check
+// fails on a counterexample, on a search that depth, memory or processor time cut
+// short, on a mutant that survives, and on a configuration that never reaches one of
+// its listed situations, such as a lost renewal that is applied late. Searches store
+// whole states, with no bitstate hashing or hash compaction.
+//
+// # Steps and their code
+//
+// Anything may happen between two steps, so a replica can pause anywhere, for any
+// time. A kept place is such a pause, between the end of a wait and leave. Time is a
+// step too: passTTL takes one TTL off every deadline, timer and session timeout, and
+// ZooKeeper may then take as long as it likes to expire a session.
+//
+// Each step is followed by its Go code, which is under zkstore or in internal/lock.
+//
+//	take                                     acquisition.takeFree
+//	contend                                  acquisition.contend, acquisition.adopt, queue.EarlierPlace
+//	admit                                    lease.Pool.Commit, session.Admit, session.covers
+//	send, lose                               commit.Batcher.send, Batcher.take
+//	meetFence, passFence                     commit.Fence.step, refresh, passed, doubt
+//	await, barrier                           reader.Reader.Read, List, Watch, Barrier
+//	join                                     queue.line.createNodes
+//	moveNode, retaking                       Queues.takeOver, Waiter.moveSteps
+//	relist                                   line.relist, line.listOwn
+//	mayReadCounter, mayGrant, mustLookAgain  line.findHeads, line.listHolders, line.callUnlessHeld
+//	hasRoom, fits                            layout.Listing.Occupied, Listing.Room, lock.Crowd
+//	callWaiter, grant                        line.turn, line.isStrict, Listing.FreeSlot, acquisition.grant
+//	leave, readOwner                         line.deleteNodes, line.findUnlisted, line.findOwners
+//	scan, open, miss                         holders.Index.Find, checkRenewal
+//	move, retrying                           Store.extendLease, Store.prepareRetry
+//	release, revoke, undo                    Store.deleteLease, Store.Revoke, Store.undo
+//	track, fallsDue                          expiry.Expirer.Track, Expirer.end
+//	(a container is cleared)                 Expirer.Clear
+//	closedOn                                 lease.Pool.CloseEmpty
+//	(an election)                            Reader.connect
+//	attach, touch                            Store.extendInPlace
+//
+// These are the steps of several.pml.
+//
+//	takeAll, contend       acquisition.takeFree, acquisition.contend, queue.EarlierPlace
+//	join, takeOver, leave  Queues.joinTogether, Queues.takeOver, line.deleteNodes
+//	getsTurn, grant        Party.Await, acquisition.grant
+//	renew, release         Store.extendLease, Store.deleteLease
+//	(a lease ends)         Expirer.endGrantsOfSeveral
+//
+// The step serveAsReleased is the code of commit 1fa62de: Store.try, grant.first,
+// grant.lookFor, and the waiter's join, list, await and swap.
+//
+// # What is checked
+//
+// Each promise follows the name of its breach.
+//
+//	overlap         Conflicting holders never overlap before their deadlines.
+//	overLimit       A semaphore never has more holders than any of them allows.
+//	sameSlot        No two of its holders have one slot.
+//	partial         A grant of several names has a node in all of them or in none.
+//	outlives        A revoked lease is never renewed or replayed.
+//	cutShort        A holder's node exists until its deadline, unless its release was asked for.
+//	tokenOrder      Each grant's token is above all earlier ones, and no lease is renewed after a
+//	                conflicting grant.
+//	comesBack       A released lease never comes back.
+//	starves, cycle  A free lock with a live waiter is granted in the end: no run deadlocks or stops short of
+//	                that, and none goes round for ever.
+//	overtakes       No grant passes a waiter ahead of it, unless there is room for both.
+//	orphaned        No waiter's node is left without a request that will delete it.
+//	placeLost       An attempt that leaves does not delete a place that a repeat has taken over.
+//	grantedTwice    One request, or one key, never has two holders at once.
+//	falseRefusal    A holder is never told that it is not one.
+//
+// # Guards
+//
+// A mutant lacks one guard, and runs in a configuration that passes with it. Its
+// name is "guard" and the name here, and checks.txt gives the breach that it must
+// cause. A strict grant is one that is exclusive, has a limit, or is beside a holder
+// with one.
+//
+//	LeaseRule                                       A write's session outlasts its lease.
+//	LeaseStart                                      A renewal's lease starts after the old node was seen,
+//	                                                not at the request's arrival.
+//	NewName                                         A renewal gives the node a new name.
+//	OldNode                                         A renewal fails unless it deletes the old node.
+//	TokenMoves                                      The token moves along with the node.
+//	ReplayRenews                                    A replay renews the lease.
+//	WholeTTL                                        A replica ends only a node that it has known for a TTL.
+//	Track                                           A replica times the holders that it waits behind.
+//	CloseBarrier, CloseKnown                        A session is closed only on a current read, and never
+//	                                                after a lost reply.
+//	UndoFirst                                       An undo deletes only a grant's first node.
+//	FindBarrier, Rescan                             "Not the holder" needs a current listing, and a second
+//	                                                if a node went before it was read.
+//	ContendBarrier                                  A request looks for its lost grant behind a barrier.
+//	NewContainer                                    Taking a free lock creates its container.
+//	OneGrant                                        A multi has one grant of a lock at most.
+//	Turn                                            A waiter waits for the conflicting places ahead.
+//	Holders                                         It waits for the conflicting holders.
+//	WriterChecks, ReaderChecks                      A queued grant checks its counter, whether it is strict
+//	                                                or not.
+//	WriterRaises, ReaderRaises                      It raises the counter that the other kind checks.
+//	CounterFirst                                    A reader reads its counter before it lists the holders.
+//	Reconnect                                       Reads never go back after a new connection.
+//	OwnPlace                                        A queued grant fails unless it deletes its own waiter.
+//	Relist                                          A failed grant is followed by a new listing.
+//	Fence                                           The write after a lost reply raises the fence.
+//	ListBarrier                                     A waiter's node counts as missing only behind a barrier.
+//	LeaveBarrier                                    So it does when the waiter leaves.
+//	OneNode                                         A repeat that lists an earlier attempt leaves, and takes
+//	                                                that node over.
+//	NoRevival                                       A takeover fails if the node has gone.
+//	NewVersion, StillOwn                            It changes the node's version, and a departure checks
+//	                                                that.
+//	OwnLimit, HoldersLimit                          A grant obeys its own limit, and every holder's.
+//	LimitIsStrict, BesideIsStrict                   A grant with a limit is strict, and so is a plain
+//	                                                reader's beside one.
+//	FreeSlot                                        It takes a slot that no listed holder has.
+//	Passing                                         It passes waiters only if there is room for them too.
+//	RenewalRefused, ReplayRefused                   A renewal and a replay refuse a revoked record.
+//	VersionRead                                     They delete the old node at the version that they read.
+//	RunsOut                                         A revocation leaves the node until its lease ends.
+//	LongSession, LongTimer                          A lengthened lease has a session, and timers, for its
+//	                                                new TTL.
+//	StaysLong                                       A later renewal keeps that TTL.
+//	EveryContainer, EveryTurn                       A grant of several names creates every container, or has
+//	                                                its turn in every queue.
+//	JoinTogether                                    It joins all its queues in one multi.
+//	SameNonce                                       A repeat takes a place over in all its queues or in
+//	                                                none.
+//	GrantTogether, ReleaseTogether, ExpireTogether  One multi makes all its nodes, and one deletes them.
+//	RenewTogether                                   One multi renews them all.
+//	InPlace, Attach                                 A format-1 holder is renewed in place, by attaching to
+//	                                                its session.
+//	NoExpiry                                        No replica expires a format-1 holder.
+//	OldWaiters                                      Format-1 waiters are ahead of all others.
+//	ForeignKinds                                    A format-1 replica refuses a lock with format-2 nodes.
+//
+// # Bounds
+//
+// A caller acquires once, and then renews and releases at most once each. Limits are
+// 1 or 2. In an unfair configuration a waiter may get its turn whoever is ahead, so
+// that the counters alone must keep holders apart. These are the callers of each
+// configuration. Its faults, and how far its reads may lag, are in checks.txt, whose
+// settings are explained in settings.pml.
+//
+//	renewal          A writer that renews and releases, a duplicate of its renewal, and a rival.
+//	expiry           A writer that renews, a rival, and every way for a lease to end.
+//	frozen           The same two, and only replicas end leases.
+//	replay           Two attempts with one key, and a rival.
+//	lost             A reader and a writer in the queue.
+//	writers          Three writers, unfair.
+//	readers          Two attempts of a reader, and a writer, unfair.
+//	takeover         Two attempts of a writer in the queue, and a rival.
+//	repeats          Three attempts with one key.
+//	sharing          Two readers and a writer that release.
+//	shared-leases    Two readers, of which one renews, and a writer.
+//	semaphore        Three with a limit of 2.
+//	slots            Limits of 2, 2 and 1, and a renewal, unfair.
+//	limits           A limit of 2, and two plain readers, unfair.
+//	revocation       A revocation, beside a renewal, a replay, a release and a rival.
+//	lost-revocation  A revocation, a renewal and a rival, and only replicas end leases.
+//	lengthening      A renewal that doubles the TTL, one that names none, and a rival.
+//	names            Two for both locks, and one for the second.
+//	names-repeated   Two attempts and a rival, all for both locks.
+//	names-changed    The same, but one attempt is for one lock.
+//	old-holder       Two writers of format 1, of which one renews, and one of format 2.
+//	old-queue        A reader and a writer of format 1, and a reader of format 2.
+//
+// # What it leaves out
+//
+//   - ZooKeeper's insides. Writes are atomic and in one order, and a session expires
+//     in one step. So the model lacks the instant in which ZooKeeper accepts a
+//     format-1 renewal as it expires the lease. Data loss and the token floor are
+//     absent too.
+//   - Durations. All TTLs are equal, or twice as long once lengthened, and all
+//     clocks run at one speed. There are no windows, clamped timeouts or margins,
+//     and nothing is checked to happen on time.
+//   - Watches. A waiter wakes whenever a read could show it a change, so a lost
+//     wake-up cannot be found. Each waiter reads for itself, where the code shares a
+//     line's listings (lastGrant, errBehind).
+//   - Batches and shared sessions, beyond a shared zxid and a rejection for
+//     another's sake. Each holder has a session to itself, as short as the lease
+//     rule allows.
+//   - More than one lost write on its way at once. Barriers, expiries, writes in
+//     place and a waiter's departure never lose their replies.
+//   - Parts of takeover. All attempts in format2.pml have one mode and limit. A
+//     node's version goes 1, 2, 1, so a departure that is delayed across two
+//     takeovers can delete a repeat's place. No configuration is large enough for
+//     that, which costs the place and never exclusion.
+//   - Parts of also: shared mode, more than two names, lost replies, revocation,
+//     undoing, and the pins that keep a busy lock's containers in being
+//     (Queues.pin).
+//   - Parts of format 1: its replays, undoing and delayed writes. Its waiter sees a
+//     place and the holder that it became in one read.
+//   - Everything else: HTTP, GET and lists, the 409 of a request that does not wait,
+//     the holder cache, the receipt of a release, admission limits, counters that
+//     wrap, and unknown or damaged nodes.
+package model
