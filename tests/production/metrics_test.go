@@ -49,7 +49,7 @@ func TestAlertsAndDocsNameRealMetrics(t *testing.T) {
 	replica := cluster.Launch(t, harness.ReplicaSpec{Root: harness.NewRoot(), Flags: []string{"--keys", file, "--tls-cert", pair, "--tls-key", pair}})
 	awaitTLS(t, "https://"+replica.Addr()+"/readyz", server, identity{})
 	scraped := awaitTLS(t, "https://"+replica.Addr()+"/metrics", server, identity{})
-	for _, path := range []string{"../../deploy/alerts.yml", "../../docs/operations.md"} {
+	for _, path := range []string{"../../deploy/alerts.yml", "../../docs/metrics.md"} {
 		text, err := os.ReadFile(path)
 		require.NoError(t, err)
 		names := regexp.MustCompile(`zklock_\w+`).FindAllString(string(text), -1)
