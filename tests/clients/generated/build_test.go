@@ -1,0 +1,131 @@
+//go:build clients
+
+package generated_test
+
+import (
+	"bytes"
+	"context"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"example.com/zklock/tests/harness"
+)
+
+// driver is a program of testdata, with the shell commands that compile and start it.
+type driver struct {
+	language string // its heading in docs/sdks.md
+	compile  string
+	start    string
+}
+
+var (
+	python     = driver{language: "Python", start: "python driver.py"}
+	typeScript = driver{
+		language: "TypeScript",
+		compile:  "tsc --strict --target es2022 --module node16 --outDir dist driver.ts",
+		start:    "node dist/driver.js",
+	}
+	java = javaDriver("Driver")
+
+	defaultPython = driver{language: "Python", start: "python default_driver.py"}
+	defaultJava   = javaDriver("DefaultDriver")
+)
+
+func javaDriver(class string) driver {
+	return driver{
+		language: "Java",
+		compile:  "javac -d classes $(find sdk/java/src/main/java -name '*.java') " + class + ".java",
+		start:    "java " + class,
+	}
+}
+
+// documented returns the first shell block under a heading of docs/sdks.md.
+func documented(t *testing.T, heading string) string {
+	t.Helper()
+	page, err := os.ReadFile(checkout + "/docs/sdks.md")
+	require.NoError(t, err)
+	_, section, found := strings.Cut(string(page), "# "+heading+"\n")
+	require.True(t, found, "docs/sdks.md has no heading %q", heading)
+	_, section, found = strings.Cut(section, "```sh\n")
+	require.True(t, found, "docs/sdks.md has no commands under %q", heading)
+	commands, _, _ := strings.Cut(section, "```")
+	return commands
+}
+
+func currentSpec(t *testing.T) []byte {
+	t.Helper()
+	spec, err := os.ReadFile(checkout + "/openapi.yaml")
+	require.NoError(t, err)
+	return spec
+}
+
+func releasedSpec(t *testing.T) []byte {
+	t.Helper()
+	spec, err := exec.CommandContext(harness.Context(t), "git", "show", harness.ReleasedCommit+":openapi.yaml").Output()
+	require.NoError(t, err, "use a clone with its whole history (git fetch --unshallow)")
+	return spec
+}
+
+// sdk is a directory with a generated SDK and its driver, both built.
+type sdk struct {
+	driver
+	dir string
+	env []string
+}
+
+// build runs the commands beside the spec and the generator, as a reader of the docs would.
+func build(t *testing.T, d driver, spec []byte, commands string) sdk {
+	t.Helper()
+	tools, err := filepath.Abs(checkout + "/bin/sdk-tools")
+	require.NoError(t, err)
+	require.FileExists(t, tools+"/stamp", "the tools are missing; run make clients-test")
+
+	dir := t.TempDir()
+	require.NoError(t, os.CopyFS(dir, os.DirFS("testdata")))
+	require.NoError(t, os.WriteFile(dir+"/openapi.yaml", spec, 0o644))
+	require.NoError(t, os.Symlink(tools+"/openapi-generator-cli.jar", dir+"/openapi-generator-cli.jar"))
+	s := sdk{driver: d, dir: dir, env: append(os.Environ(),
+		"PATH="+tools+"/venv/bin:"+tools+"/node_modules/.bin:"+os.Getenv("PATH"),
+		"CLASSPATH=classes:"+tools+"/jars/*",
+		"JAVA_TOOL_OPTIONS=-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+		"LC_ALL=C.UTF-8", "NO_COLOR=1", "no_proxy=*",
+		// With these, pip fetches nothing and installs into this directory. It
+		// reads the last one backwards: 0 builds with the setuptools at hand.
+		"PYTHONPATH=site", "PIP_TARGET=site", "PIP_NO_INDEX=1", "PIP_NO_DEPS=1", "PIP_NO_BUILD_ISOLATION=0",
+	)}
+
+	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Minute) // all the builds share the cores
+	defer cancel()
+	s.shell(ctx, t, commands+d.compile)
+
+	version, err := os.ReadFile(filepath.Join(dir, "sdk", strings.ToLower(d.language), ".openapi-generator/VERSION"))
+	require.NoError(t, err)
+	require.Contains(t, documented(t, "Other languages"), ":"+strings.TrimSpace(string(version))+" ", "the docs name another generator")
+	return s
+}
+
+// call runs the driver, and returns what it printed.
+func (s sdk) call(t *testing.T, to service, command, name string) string {
+	t.Helper()
+	s.env = append(slices.Clip(s.env), "ZKLOCK_URL="+to.url, "ZKLOCK_API_KEY="+to.key)
+	ctx, cancel := context.WithTimeout(t.Context(), 3*harness.Patience)
+	defer cancel()
+	return strings.TrimSpace(s.shell(ctx, t, "exec "+s.start+` "$@"`, command, name))
+}
+
+func (s sdk) shell(ctx context.Context, t *testing.T, script string, args ...string) string {
+	t.Helper()
+	var complaints bytes.Buffer
+	cmd := exec.CommandContext(ctx, "sh", append([]string{"-ec", script, "sh"}, args...)...)
+	cmd.Dir, cmd.Env, cmd.Stderr, cmd.WaitDelay = s.dir, s.env, &complaints, 5*time.Second
+	output, err := cmd.Output()
+	require.NoError(t, err, "%s\n%s%s", script, output, &complaints)
+	return string(output)
+}
