@@ -133,3 +133,15 @@ def test_a_client_outlives_an_event_loop(locks, replica):
 def test_the_decorator_refuses_a_plain_function(locks):
     with pytest.raises(TypeError, match="async functions only"):
         locks.hold("x")(lambda: None)
+
+
+@on_a_loop
+async def test_a_loss_is_noticed_after_the_program_has_cancelled_all_other_tasks(locks, suspend):
+    with pytest.raises(zklock.LeaseLostError, match="not renewed"):
+        async with locks.hold("x", ttl=TTL):
+            others = asyncio.all_tasks() - {asyncio.current_task()}
+            for task in others:
+                task.cancel()
+            await asyncio.wait(others)
+            suspend(791)
+            await work()

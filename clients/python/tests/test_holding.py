@@ -150,6 +150,15 @@ def test_the_decorator_refuses_a_function_that_would_run_unlocked(locks):
             locks.hold("x")(function)
 
 
+def test_the_decorator_refuses_an_async_function_behind_a_plain_one(locks, replica):
+    async def coroutine():
+        pass
+
+    with pytest.raises(TypeError, match="released before"):
+        locks.hold("x")(lambda: coroutine())()
+    assert len(replica.seen("DELETE")) == 1
+
+
 def test_one_hold_serves_one_block(locks):
     hold = locks.hold("x")
     with hold, pytest.raises(RuntimeError, match="entered already"), hold:

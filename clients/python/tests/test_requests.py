@@ -88,6 +88,8 @@ def test_a_watch_rides_out_a_cut_and_yields_only_changes(locks, replica):
         ("x", {"ttl": math.nan}, "ttl is nan"),
         ("x", {"ttl": math.inf}, "infinite"),
         ("x", {"stop_margin": 6}, "half the TTL"),
+        ("x", {"shared": "false"}, "shared is 'false'"),
+        ("x", {"metadata": "job=42"}, "give a dict"),
         ("x", {"metadata": {"job": 42}}, "under 'job'"),
     ],
 )

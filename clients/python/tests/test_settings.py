@@ -31,6 +31,15 @@ def test_the_argument_outranks_the_variable_which_outranks_the_file(monkeypatch,
     assert Settings(None, {"api_key": ""}).api_key == ""
 
 
+@pytest.mark.parametrize("saved", ["{}\n", " {} ", "{}\r", "\ufeff{}\r\n"])
+def test_values_are_read_as_people_save_them(monkeypatch, saved):
+    for name, value in {"URL": "http://a", "API_KEY": "k", "WAIT_SLICE": "3s"}.items():
+        monkeypatch.setenv(f"ZKLOCK_{name}", saved.format(value))
+    arguments = Settings(saved.format("http://a"), {"api_key": saved.format("k")})
+    for settings in (Settings(None, {}), arguments):
+        assert (settings.urls, settings.api_key, settings.wait_slice) == (("http://a",), "k", 3)
+
+
 @pytest.mark.parametrize(
     ("text", "seconds"), [("0", 0), ("2.5", 2.5), ("500ms", 0.5), (" 1m30s ", 90), ("2d", 172800)]
 )

@@ -21,6 +21,10 @@ _log = logging.getLogger("zklock")
 _current: ContextVar[BaseLease] = ContextVar("zklock lease")
 
 _ENTERED_TWICE = "this hold() has been entered already; call hold() anew for each block"
+_RUNS_LATER = (
+    "the lock would be released before the body of a generator or an async function runs; "
+    "use a with block inside it, or AsyncClient for an async function"
+)
 
 
 def current_lease() -> BaseLease:
@@ -52,15 +56,16 @@ class Hold:
     def __call__(self, function: Callable[P, T]) -> Callable[P, T]:
         deferred = (inspect.iscoroutinefunction, inspect.isgeneratorfunction, inspect.isasyncgenfunction)
         if any(test(function) for test in deferred):
-            raise TypeError(
-                "the lock would be released before the body of a generator or an async function runs; "
-                "use a with block inside it, or AsyncClient for an async function"
-            )
+            raise TypeError(_RUNS_LATER)
 
         @functools.wraps(function)
         def locked(*args: P.args, **kwargs: P.kwargs) -> T:
             with Hold(self._acquire) as lease, _as_current(lease):
-                return function(*args, **kwargs)
+                result = function(*args, **kwargs)
+            if inspect.iscoroutine(result):  # Another decorator hid that the function is async.
+                result.close()
+                raise TypeError(_RUNS_LATER)
+            return result
 
         return locked
 

@@ -42,7 +42,7 @@ class Keeper:
         self._ended: tuple[str, ZklockError | None] | None = None
         self._last_failure: ZklockError | None = None
         self._releasing: asyncio.Task[None] | None = None
-        self._renewing = spawn(self._keep())
+        self._start_renewing()
 
     def is_inherited(self) -> bool:
         """Tell whether this process is a forked child of the holder."""
@@ -103,6 +103,15 @@ class Keeper:
 
     def _time_left(self) -> float:
         return self.grant.remaining() - self._margin
+
+    def _start_renewing(self) -> None:
+        self._renewing = spawn(self._keep())
+        self._renewing.add_done_callback(self._resume)
+
+    def _resume(self, renewing: asyncio.Task[None]) -> None:
+        """Outlive a program that cancels all tasks. The pause lets a loop that is ending close first."""
+        if renewing.cancelled() and not self._ended:
+            self._loop.call_later(0.1, self._start_renewing)
 
     async def _keep(self) -> None:
         """Renew until the lease ends. No step waits past that moment, whatever the replicas do."""

@@ -66,15 +66,20 @@ class Settings:
             raise InvalidError(f"the wait slice is {self.wait_slice:g} s; give at most 1 h")
 
 
+def _trim(text: str) -> str:
+    """Drop what comes along from a file: white space, and a byte order mark."""
+    return text.removeprefix("\ufeff").strip()
+
+
 def _variable(setting: str) -> str:
-    return os.environ.get(f"ZKLOCK_{setting.upper()}", "").strip()
+    return _trim(os.environ.get(f"ZKLOCK_{setting.upper()}", ""))
 
 
 def _urls(given: Urls | None) -> tuple[str, ...]:
     if given is None:
         given = _variable("url") or "http://127.0.0.1:8080"
     texts = given.split(",") if isinstance(given, str) else given
-    urls = tuple(_base_url(text.strip()) for text in texts if text.strip())
+    urls = tuple(_base_url(text) for text in map(_trim, texts) if text)
     if not urls:
         raise InvalidError("no URL is given; name at least one replica, like http://127.0.0.1:8080")
     return urls
@@ -96,7 +101,7 @@ def _base_url(text: str) -> str:
 
 
 def _api_key(given: str | None) -> str:
-    key = _variable("api_key") if given is None else given.strip()
+    key = _variable("api_key") if given is None else _trim(given)
     if given is None and not key and (path := _variable("api_key_file")):
         # No error names the path, in case it is the key itself.
         try:

@@ -56,12 +56,17 @@ class Terms:
             )
         self._owner = text("the owner", options.get("owner") or "")
         self._shared = options.get("shared", False)
+        if not isinstance(self._shared, bool):
+            raise InvalidError(f"shared is {self._shared!r}; give True or False")
         self._max_holders = options.get("max_holders")
         also = options.get("also") or ()
         self._also = [text("a name in also", other) for other in ([also] if isinstance(also, str) else also)]
+        metadata = options.get("metadata") or {}
+        if not isinstance(metadata, Mapping):
+            raise InvalidError(f"the metadata is of type {type(metadata).__name__}; give a dict")
         self._metadata = {
             text("a metadata key", key): text(f"the metadata under {key!r}", value)
-            for key, value in (options.get("metadata") or {}).items()
+            for key, value in metadata.items()
         }
 
     @property
