@@ -1,0 +1,44 @@
+// Checks on what callers pass. They take `unknown`, because JavaScript callers have no compiler.
+
+import { inspect } from "node:util";
+
+import { InvalidError } from "./errors.js";
+
+/** Refuses a misspelt option, which would otherwise be ignored and might weaken the lock. */
+export function checkKeys(what: string, given: unknown, known: readonly string[]): void {
+  if (typeof given !== "object" || given === null || Array.isArray(given)) {
+    throw new InvalidError(`give the ${what}s as an object, with any of ${known.join(", ")}`);
+  }
+  const unknown = Object.keys(given).find((key) => !known.includes(key));
+  if (unknown !== undefined) {
+    throw new InvalidError(`there is no ${what} ${inspect(unknown)}; choose from ${known.join(", ")}`);
+  }
+}
+
+export function seconds(what: string, value: unknown): number {
+  if (typeof value !== "number" || !Number.isFinite(value) || value < 0) {
+    throw new InvalidError(`${what} is ${inspect(value)}; give a number of seconds from 0`);
+  }
+  return value;
+}
+
+export function text(what: string, value: unknown): string {
+  if (typeof value !== "string") throw new InvalidError(`${what} is of type ${typeof value}; give a string`);
+  // Encoding would replace a lone surrogate, and so ask for another lock.
+  if (/\p{Surrogate}/u.test(value)) throw new InvalidError(`${what} has a lone surrogate, which is not valid in UTF-8`);
+  return value;
+}
+
+export function digits(token: unknown): string {
+  if (typeof token !== "bigint") {
+    throw new InvalidError(`the token is of type ${typeof token}; give a bigint, which is never rounded`);
+  }
+  return token.toString();
+}
+
+export function lockPath(name: string): string {
+  if (text("the lock's name", name) === "") throw new InvalidError("the lock's name is empty");
+  // However these two are escaped, a URL resolves them to another route. The service refuses them too.
+  if (name === "." || name === "..") throw new InvalidError(`a lock cannot be named "${name}"; choose another name`);
+  return `/locks/${encodeURIComponent(name)}`;
+}

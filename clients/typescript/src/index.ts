@@ -1,0 +1,19 @@
+/// <reference lib="esnext.disposable" preserve="true" />
+
+export { Client, type CallOptions } from "./client.js";
+export {
+  DeniedError,
+  HeldError,
+  InvalidError,
+  LeaseLostError,
+  type LossReason,
+  NotHolderError,
+  RevokedError,
+  UnavailableError,
+  UnsupportedError,
+  ZklockError,
+} from "./errors.js";
+export type { Lease } from "./lease.js";
+export type { Grant, Holder, State, Waiter } from "./models.js";
+export type { Config } from "./settings.js";
+export type { Options } from "./terms.js";

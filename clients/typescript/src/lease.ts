@@ -1,0 +1,125 @@
+// A held lock, as its holder uses it.
+
+import { seconds } from "./checks.js";
+import { asFailure, LeaseLostError, NotHolderError } from "./errors.js";
+import { Keeper } from "./keeper.js";
+import type { Grant } from "./models.js";
+import type { Replicas } from "./replicas.js";
+import { discard, release, renew, renewal } from "./routes.js";
+import { onAbort, type Signal } from "./signals.js";
+import type { Terms } from "./terms.js";
+
+/**
+ * A held lock. It is renewed in the background, and keeps the process running, until it is
+ * released or lost. Its members work when they are destructured.
+ */
+export interface Lease extends AsyncDisposable {
+  readonly name: string;
+  /** The fencing token. */
+  readonly token: bigint;
+  /** In a semaphore, a number from 0 that no other live holder has. */
+  readonly slot: number | undefined;
+  /** Fires when the work must stop. Its reason is a LeaseLostError, or that of the signal given to `hold`. */
+  readonly signal: AbortSignal;
+  /** The latest grant or renewal that counted. */
+  readonly grant: Grant;
+  /**
+   * Throws the signal's reason if the work must stop. It reads the clock, so unlike the signal
+   * alone it is right just after the event loop was blocked or the process was frozen.
+   */
+  readonly check: () => void;
+  /** Raises the TTL, and does nothing if it is that long already. The stop margin stays. */
+  readonly lengthen: (ttlSeconds: number) => Promise<void>;
+  /**
+   * Stops renewing and frees the lock. Call it after the work has stopped, also after a loss.
+   * It rejects with LeaseLostError if the lock was not safely held until now. Further calls end
+   * as the first did.
+   */
+  readonly release: () => Promise<void>;
+  /**
+   * Releases at the end of `await using`. It throws only LeaseLostError, and not even that if
+   * `check` has thrown it, because the language would wrap the two in a SuppressedError.
+   */
+  [Symbol.asyncDispose](): Promise<void>;
+}
+
+/** Starts to renew a grant. `interrupt` fires the lease's signal, but the renewals go on while the work winds down. */
+export function keep(replicas: Replicas, terms: Terms, grant: Grant, interrupt?: Signal): Lease {
+  const { name } = terms;
+  const { token, slot } = grant;
+  const keeper = new Keeper(replicas, terms, grant);
+  const signal = interrupt ? either(keeper.signal, interrupt) : keeper.signal;
+  let released: Promise<void> | undefined;
+  let checkHasThrownLoss = false;
+
+  function check(): void {
+    const loss = keeper.loss();
+    checkHasThrownLoss ||= loss !== undefined;
+    signal.throwIfAborted();
+  }
+
+  async function lengthen(ttlSeconds: number): Promise<void> {
+    check();
+    if (seconds("ttlSeconds", ttlSeconds) <= keeper.grant.ttlSeconds) return;
+    try {
+      keeper.record(await renew(replicas, renewal(name, token, ttlSeconds), signal));
+    } catch (error) {
+      if (!(error instanceof NotHolderError)) throw error;
+      keeper.record(error);
+    }
+    check();
+  }
+
+  async function releaseOnce(): Promise<void> {
+    const loss = keeper.loss();
+    keeper.end("released");
+    if (loss) {
+      // Much of a revoked lease may be left, so its release is worth the usual retries.
+      if (loss.reason === "revoked") await release(replicas, name, token).catch(asFailure);
+      if (loss.reason === "not_renewed") await discard(replicas, name, token);
+      throw loss;
+    }
+    try {
+      await release(replicas, name, token);
+    } catch (error) {
+      if (!(error instanceof NotHolderError)) throw error;
+      // A lease that ran out during the release still covered the work.
+      if (keeper.grant.remainingSeconds() > 0) throw new LeaseLostError(name, "not_holder", error);
+    }
+  }
+
+  const lease: Lease = {
+    name,
+    token,
+    slot,
+    signal,
+    get grant() {
+      return keeper.grant;
+    },
+    check,
+    lengthen,
+    release: () => (released ??= releaseOnce()),
+    async [Symbol.asyncDispose]() {
+      const loss = await finish(lease);
+      if (loss && !checkHasThrownLoss) throw loss;
+    },
+  };
+  return lease;
+}
+
+/** Releases, and returns the loss if there was one. No other failure matters: the work is done, and the lease expires. */
+export async function finish(lease: Lease): Promise<LeaseLostError | undefined> {
+  const failure = await lease.release().catch(asFailure);
+  return failure instanceof LeaseLostError ? failure : undefined;
+}
+
+/** Returns a signal that fires with the first of two. It lets go of `interrupt` when `ended` fires. */
+function either(ended: AbortSignal, interrupt: AbortSignal): AbortSignal {
+  const first = new AbortController();
+  const stopListening = onAbort(interrupt, (reason) => first.abort(reason));
+  onAbort(ended, (reason) => {
+    stopListening();
+    first.abort(reason);
+  });
+  return first.signal;
+}

@@ -1,0 +1,68 @@
+// How an answer that is no success becomes an error.
+
+import {
+  DeniedError,
+  HeldError,
+  InvalidError,
+  NotHolderError,
+  type Problem,
+  RevokedError,
+  UnavailableError,
+  UnsupportedError,
+  ZklockError,
+} from "./errors.js";
+import { decode, list, parseHolder, string } from "./models.js";
+import type { Answer } from "./transport.js";
+
+/** Makes the error for a refusal, whether the service or a proxy gave it. */
+export function refusal(url: string, answer: Answer): ZklockError {
+  const problem = parseProblem(url, answer);
+  const { code, detail } = problem;
+  const { status } = answer;
+
+  // Replicas that are already deployed name an unknown parameter only in the detail.
+  const unknown = /^unknown parameter (\S+)/.exec(detail)?.[1];
+  if (code === "invalid_request" && unknown) {
+    const message = `the replica is too old to know ${unknown}, and did nothing; upgrade every replica first`;
+    return new UnsupportedError(message, problem);
+  }
+  if (code === "held") return new HeldError(describeHolders(problem), problem);
+  if (code === "not_holder") return new (problem.revoked ? RevokedError : NotHolderError)(detail, problem);
+  if ([401, 403].includes(status)) return new DeniedError(detail, problem);
+  if ([400, 413, 422].includes(status)) return new InvalidError(detail, problem);
+  if ([408, 429].includes(status) || status >= 500) return new UnavailableError(detail, problem);
+  return new ZklockError(detail, problem);
+}
+
+function parseProblem(url: string, { status, retryAfter, body }: Answer): Problem {
+  const retryAfterSeconds = parseRetryAfter(retryAfter);
+  try {
+    const data = decode(body);
+    return {
+      status,
+      code: string(data.code),
+      detail: string(data.detail),
+      requestId: string(data.request_id ?? ""),
+      holders: list(data.holders ?? []).map(parseHolder),
+      revoked: data.revoked === true,
+      retryAfterSeconds,
+    };
+  } catch {
+    const detail = `HTTP ${status} from ${url} is not zklock's answer; check the URL and any proxy in between`;
+    return { status, code: "", detail, requestId: "", holders: [], revoked: false, retryAfterSeconds };
+  }
+}
+
+function parseRetryAfter(header: string): number {
+  if (/^\d+$/.test(header)) return Number(header);
+  return Math.max(0, (Date.parse(header) - Date.now()) / 1000) || 0;
+}
+
+function describeHolders({ holders, detail }: Problem): string {
+  const [first] = holders;
+  if (!first) return detail;
+  const reason = first.metadata.reason ? `, reason ${JSON.stringify(first.metadata.reason)}` : "";
+  const others = holders.length > 1 ? " and others" : "";
+  const who = `${JSON.stringify(first.owner)} (token ${first.token}${reason})${others}`;
+  return `the lock is held by ${who}; try later, or give a longer waitSeconds`;
+}

@@ -1,0 +1,106 @@
+// The replicas of one service, and a single attempt on one of them.
+
+import { after, now } from "./clock.js";
+import { SilenceError, UnavailableError } from "./errors.js";
+import { decode, type Grant, type Json, parseGrant } from "./models.js";
+import { refusal } from "./refusal.js";
+import type { Settings } from "./settings.js";
+import { type Monitor, onAbort, type Signal, sleep } from "./signals.js";
+import { type Request, Transport } from "./transport.js";
+
+/** Where an attempt goes, and what ends it. */
+export interface Attempt {
+  /** An index in the list of URLs. */
+  readonly replica: number;
+  /** How long the replica gets to answer, waiting aside. */
+  readonly timeout: number;
+  readonly signal: Signal;
+  readonly monitor?: Monitor | undefined;
+}
+
+export class Replicas {
+  readonly settings: Settings;
+  readonly transport: Transport;
+  readonly count: number;
+  /** The replica to try first. */
+  current = 0;
+
+  constructor(settings: Settings) {
+    this.settings = settings;
+    this.transport = new Transport(settings);
+    this.count = settings.urls.length;
+  }
+
+  /** Returns the next replica, and makes it current unless another call has moved on already. */
+  failOver(replica: number): number {
+    const next = (replica + 1) % this.count;
+    if (this.current === replica) this.current = next;
+    return next;
+  }
+
+  silence(replica: number): SilenceError {
+    return new SilenceError(`${this.#url(replica)}: no answer in time`);
+  }
+
+  /** Returns the body of a success. */
+  async send(request: Request, attempt: Attempt): Promise<string> {
+    const { replica, timeout, signal } = attempt;
+    signal?.throwIfAborted();
+    const { wait = 0, success = 200 } = request;
+    const sent = now();
+    const connection = new AbortController();
+    const hangUp = (reason: unknown): void => connection.abort(reason);
+    const timer = after(wait + timeout, () => hangUp(this.silence(replica)));
+    const stopListening = onAbort(signal, hangUp);
+
+    const monitors = attempt.monitor ? [attempt.monitor] : [];
+    if (wait > timeout && this.count > 1) monitors.push((ended) => this.#probe({ replica, timeout, signal: ended }));
+    const ended = monitors.length > 0 ? new AbortController() : undefined;
+    if (ended) for (const monitor of monitors) monitor(ended.signal).catch(hangUp);
+
+    try {
+      const answer = await this.transport.exchange(this.#url(replica), request, wait + timeout, connection.signal);
+      if (answer.status !== success) throw refusal(this.#url(replica), answer);
+      return answer.body;
+    } catch (error) {
+      if (error instanceof SilenceError) this.transport.redial(sent);
+      throw error;
+    } finally {
+      clearTimeout(timer);
+      stopListening();
+      ended?.abort();
+    }
+  }
+
+  /** Sends a request whose success has a body. */
+  async read<T>(request: Request, attempt: Attempt, parse: (data: Json) => T): Promise<T> {
+    const body = await this.send(request, attempt);
+    try {
+      return parse(decode(body));
+    } catch {
+      throw new UnavailableError(`the answer from ${this.#url(attempt.replica)} is not zklock's; check the URL`);
+    }
+  }
+
+  readGrant(request: Request, attempt: Attempt): Promise<Grant> {
+    const sent = now();
+    return this.read(request, attempt, (data) => parseGrant(data, sent));
+  }
+
+  /**
+   * Asks for /healthz during a wait, and rejects if that gets no answer. Without it, a frozen
+   * replica would look like one on which our turn has not come yet.
+   */
+  async #probe(attempt: Attempt): Promise<void> {
+    for (;;) {
+      await sleep(attempt.timeout, attempt.signal);
+      await this.send({ method: "GET", target: "/healthz" }, attempt).catch((error: unknown) => {
+        if (error instanceof SilenceError) throw error;
+      });
+    }
+  }
+
+  #url(replica: number): string {
+    return this.settings.urls[replica] ?? "";
+  }
+}

@@ -1,0 +1,98 @@
+// Every call but acquiring, with its retries.
+
+import { randomUUID } from "node:crypto";
+
+import { digits, lockPath, seconds, text } from "./checks.js";
+import { after, now } from "./clock.js";
+import { NotHolderError, SilenceError, UnavailableError, UnsentError } from "./errors.js";
+import { type Grant, type Holder, type Json, type Page, parseHolder, parsePage, parseState, type State } from "./models.js";
+import type { Replicas } from "./replicas.js";
+import { pollGap, retry } from "./retry.js";
+import { DEFAULT_SLICE } from "./settings.js";
+import { type Signal, sleep } from "./signals.js";
+import type { Request } from "./transport.js";
+
+/** Names no TTL unless it is to rise, because somebody may have lengthened the lease. */
+export function renewal(name: string, token: bigint, ttl?: number): Request {
+  const lengthening = ttl === undefined ? "" : `,"ttl_seconds":${seconds("ttlSeconds", ttl)}`;
+  return { method: "POST", target: lockPath(name), body: `{"token":${digits(token)}${lengthening}}` };
+}
+
+export function renew(replicas: Replicas, request: Request, signal: Signal): Promise<Grant> {
+  return retry(replicas, signal, (attempt) => replicas.readGrant(request, attempt));
+}
+
+export function release(replicas: Replicas, name: string, token: bigint, reason = "", signal?: Signal): Promise<void> {
+  // With the key, a repeat of a release that worked succeeds too, even one that a proxy makes. That
+  // lasts only for some seconds, and older replicas ignore the key, so we also track our own repeats.
+  const target = withQuery(lockPath(name), { token: digits(token), reason });
+  const request: Request = { method: "DELETE", target, idempotencyKey: randomUUID(), success: 204 };
+  let mayHaveWorked = false;
+  return retry(replicas, signal, async (attempt) => {
+    try {
+      await replicas.send(request, attempt);
+    } catch (error) {
+      if (error instanceof NotHolderError && mayHaveWorked) return;
+      if (!(error instanceof UnsentError || (error instanceof UnavailableError && error.status === 429))) {
+        mayHaveWorked = true;
+      }
+      throw error;
+    }
+  });
+}
+
+/** Gives a clean-up enough time to try a second replica. It may fail, since what it removes expires. */
+export async function tryBriefly(replicas: Replicas, cleanUp: (signal: AbortSignal) => Promise<void>): Promise<void> {
+  const limit = new AbortController();
+  const timer = after(replicas.settings.attemptTimeout + 1, () => limit.abort(new SilenceError("no answer in time")));
+  await cleanUp(limit.signal).catch(() => undefined);
+  clearTimeout(timer);
+}
+
+/** Releases a grant that nobody will use. */
+export function discard(replicas: Replicas, name: string, token: bigint): Promise<void> {
+  return tryBriefly(replicas, (signal) => release(replicas, name, token, "", signal));
+}
+
+export function revoke(replicas: Replicas, name: string, token: bigint, reason: string, signal: Signal): Promise<Holder> {
+  const target = withQuery(lockPath(name), { token: digits(token), revoke: "true", reason });
+  return read(replicas, { method: "DELETE", target, success: 202 }, signal, parseHolder);
+}
+
+export function inspect(replicas: Replicas, name: string, signal: Signal): Promise<State> {
+  return read(replicas, { method: "GET", target: lockPath(name) }, signal, parseState);
+}
+
+export function page(replicas: Replicas, prefix: string, cursor: string, signal: Signal): Promise<Page> {
+  return read(replicas, { method: "GET", target: withQuery("/locks", { prefix, cursor }) }, signal, parsePage);
+}
+
+/** Returns a lock's state once it has another version. */
+export async function changed(replicas: Replicas, name: string, version: string, signal: Signal): Promise<State> {
+  const wait = replicas.settings.waitSlice || DEFAULT_SLICE;
+  const target = withQuery(lockPath(name), { after: version, wait_seconds: wait.toFixed(3) });
+  for (;;) {
+    const sent = now();
+    const attempt = { replica: replicas.current, timeout: replicas.settings.attemptTimeout, signal };
+    const state = await replicas.read({ method: "GET", target, wait }, attempt, parseState).catch((error: unknown) => {
+      if (!(error instanceof UnavailableError)) throw error;
+      // A read that does not wait shows at once whether the service is there. So a proxy that cuts
+      // every long request is not mistaken for an outage.
+      replicas.failOver(attempt.replica);
+      return inspect(replicas, name, signal);
+    });
+    if (state.version !== version) return state;
+    // The next request follows at once, unless this one came back early with no change.
+    await sleep(Math.min(sent + wait - now(), pollGap()), signal);
+  }
+}
+
+function read<T>(replicas: Replicas, request: Request, signal: Signal, parse: (data: Json) => T): Promise<T> {
+  return retry(replicas, signal, (attempt) => replicas.read(request, attempt, parse));
+}
+
+/** Adds the parameters that are not empty to a path. */
+function withQuery(path: string, parameters: Record<string, string>): string {
+  const given = Object.entries(parameters).filter(([key, value]) => text(`the ${key}`, value) !== "");
+  return given.length > 0 ? `${path}?${new URLSearchParams(given).toString()}` : path;
+}

@@ -1,0 +1,37 @@
+// Small helpers for AbortSignal. AbortSignal.any is not used, because on Node 20 a long-lived
+// signal keeps a record of every signal that was ever derived from it.
+
+import { setMaxListeners } from "node:events";
+
+import { after } from "./clock.js";
+
+export type Signal = AbortSignal | undefined;
+
+/** Calls the listener when the signal fires, or now if it has. The result removes the listener. */
+export function onAbort(signal: Signal, listener: (reason: unknown) => void): () => void {
+  if (!signal) return () => undefined;
+  const fire = (): void => listener(signal.reason);
+  if (signal.aborted) fire();
+  setMaxListeners(0, signal); // One shutdown signal may serve thousands of calls.
+  signal.addEventListener("abort", fire, { once: true });
+  return () => signal.removeEventListener("abort", fire);
+}
+
+/** Resolves after a delay, or rejects with the signal's reason. */
+export async function sleep(seconds: number, signal: Signal): Promise<void> {
+  if (seconds > 0 && !signal?.aborted) {
+    await new Promise<void>((resolve) => {
+      const wake = (): void => {
+        clearTimeout(timer);
+        stopListening();
+        resolve();
+      };
+      const timer = after(seconds, wake);
+      const stopListening = onAbort(signal, wake);
+    });
+  }
+  signal?.throwIfAborted();
+}
+
+/** Runs a check beside a request until the request ends. The check hangs up by rejecting. */
+export type Monitor = (ended: AbortSignal) => Promise<void>;

@@ -1,0 +1,110 @@
+// The terms of an acquisition.
+
+import { hostname } from "node:os";
+import { inspect } from "node:util";
+
+import { checkKeys, lockPath, seconds, text } from "./checks.js";
+import { InvalidError } from "./errors.js";
+
+/** The options of `hold`, `acquire` and `grant`. */
+export interface Options {
+  /** How long to queue. The default, 0, tries once, and Infinity waits for ever. */
+  waitSeconds?: number | undefined;
+  /** How long the lease lasts without a renewal, from 1 s to a week. The default is 10 s. */
+  ttlSeconds?: number | undefined;
+  /** Whether to hold the lock together with other shared holders. */
+  shared?: boolean | undefined;
+  /** Makes the lock a semaphore with at most so many holders. It implies `shared`. */
+  maxHolders?: number | undefined;
+  /** Up to 15 more names. All are granted with one token, or none is. It excludes `maxHolders`. */
+  also?: readonly string[] | undefined;
+  /** A label for people. The default is "host:pid". */
+  owner?: string | undefined;
+  /** Text that is shown to whoever inspects the lock. */
+  metadata?: Readonly<Record<string, string>> | undefined;
+  /**
+   * The time that the work needs to stop: an unrenewed lease counts as lost this long before it
+   * ends. The default is a fifth of the TTL, and the most is half.
+   */
+  stopMarginSeconds?: number | undefined;
+  /** Ends the wait, and gives up the place in the queue. `hold` also passes it on to the work. */
+  signal?: AbortSignal | undefined;
+}
+
+const OPTIONS: readonly (keyof Options)[] = [
+  "waitSeconds", "ttlSeconds", "shared", "maxHolders", "also", "owner", "metadata", "stopMarginSeconds", "signal",
+];
+
+/** A name and its Options, checked and with the defaults filled in. */
+export class Terms {
+  readonly name: string;
+  readonly path: string;
+  readonly wait: number;
+  readonly ttl: number;
+  readonly stopMargin: number;
+  readonly owner: string;
+  /** The parameters that all the requests share. A replica refuses any that it does not know. */
+  readonly #parameters: object;
+
+  constructor(name: string, options: Options) {
+    checkKeys("option", options, OPTIONS);
+    this.name = name;
+    this.path = lockPath(name);
+    this.wait = options.waitSeconds === Infinity ? Infinity : seconds("waitSeconds", options.waitSeconds ?? 0);
+    this.ttl = seconds("ttlSeconds", options.ttlSeconds ?? 10);
+    this.stopMargin = seconds("stopMarginSeconds", options.stopMarginSeconds ?? this.ttl / 5);
+    if (this.stopMargin > this.ttl / 2) {
+      throw new InvalidError(
+        `${this.stopMargin} s to stop leaves no time to renew a lease of ${this.ttl} s; ` +
+          "give a stopMarginSeconds of at most half the TTL",
+      );
+    }
+    this.owner = text("the owner", options.owner ?? "") || `${hostname()}:${process.pid}`;
+    const maxHolders = checkMaxHolders(options.maxHolders);
+    this.#parameters = {
+      ttl_seconds: this.ttl,
+      mode: checkShared(options.shared ?? false) || maxHolders !== undefined ? "shared" : "exclusive",
+      owner: this.owner,
+      metadata: checkMetadata(options.metadata ?? {}),
+      max_holders: maxHolders,
+      also: checkAlso(options.also ?? []),
+    };
+  }
+
+  body(wait: number, keepPlace: number): string {
+    return JSON.stringify({
+      ...this.#parameters,
+      wait_seconds: Math.ceil(wait * 1000) / 1000,
+      keep_place_seconds: keepPlace || undefined,
+    });
+  }
+}
+
+/** The string "false" must not make a lock shared. */
+function checkShared(shared: unknown): boolean {
+  if (typeof shared !== "boolean") throw new InvalidError(`shared is ${inspect(shared)}; give true or false`);
+  return shared;
+}
+
+/** JSON would turn NaN into null, which sets no limit. */
+function checkMaxHolders(limit: number | undefined): number | undefined {
+  if (limit !== undefined && !(Number.isInteger(limit) && limit > 0)) {
+    throw new InvalidError(`maxHolders is ${inspect(limit)}; give a whole number from 1`);
+  }
+  return limit;
+}
+
+function checkAlso(names: unknown): string[] | undefined {
+  if (!Array.isArray(names)) throw new InvalidError(`also is ${inspect(names)}; give an array of names`);
+  return names.length > 0 ? Array.from(names, (name) => text("a name in also", name)) : undefined;
+}
+
+function checkMetadata(metadata: object): object {
+  if (typeof metadata !== "object" || Symbol.iterator in metadata) {
+    throw new InvalidError('give the metadata as a plain object, like { reason: "backup" }');
+  }
+  const entries = Object.entries(metadata).map(([key, value]) => {
+    return [text("a metadata key", key), text(`the metadata under ${JSON.stringify(key)}`, value)] as const;
+  });
+  return Object.fromEntries(entries);
+}
