@@ -10,10 +10,10 @@ import (
 func TestWitness(t *testing.T) {
 	start := time.Now()
 	deadline, late := start.Add(time.Second), start.Add(2*time.Second)
-	slot := func(slot int, token int64) holding {
+	slot := func(slot int, token int64) heldLease {
 		return heldLease{Lease{LockRequest: LockRequest{MaxHolders: 2}, Slot: slot, Token: token}, deadline}
 	}
-	pair := func(name, also string, token int64) holding {
+	pair := func(name, also string, token int64) heldLease {
 		return heldLease{Lease{LockRequest: LockRequest{Name: name, Also: also}, Token: token}, deadline}
 	}
 	afterExpiry := slot(0, 6)

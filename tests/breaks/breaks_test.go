@@ -86,7 +86,7 @@ func copyProject(t *testing.T) string {
 		switch {
 		case err != nil:
 			return err
-		case slices.Contains([]string{".git", "bin", "dist", "artifacts"}, path) && entry.IsDir():
+		case slices.Contains([]string{".git", "bin", "clients", "dist", "artifacts"}, path) && entry.IsDir():
 			return fs.SkipDir
 		case entry.IsDir():
 			return os.MkdirAll(filepath.Join(target, path), 0o700)

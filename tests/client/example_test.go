@@ -7,8 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"log"
-	"os"
-	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -16,22 +14,35 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"example.com/zklock/client"
+	"example.com/zklock/tests/harness"
 )
 
 func TestTheManualsExamplesAreThoseThatRunHere(t *testing.T) {
 	t.Parallel()
-	manual, err := os.ReadFile("../../docs/client.md")
-	require.NoError(t, err)
-	source, err := os.ReadFile("example_test.go")
-	require.NoError(t, err)
 	unindent := strings.NewReplacer("\t", "").Replace
-	// The manual's opening example calls the reader's own code.
-	_, sections, _ := strings.Cut(string(manual), "\n## ")
-	examples := regexp.MustCompile("(?s)```go\n(.*?)```").FindAllStringSubmatch(sections, -1)
-	require.NotEmpty(t, examples)
-	for _, example := range examples {
-		require.Contains(t, unindent(string(source)), unindent(example[1]))
+	source := unindent(harness.Source(t, "tests/client/example_test.go"))
+	for _, page := range []string{"README.md", "docs/client.md"} {
+		for _, example := range harness.Examples(t, page, "go") {
+			require.Contains(t, source, unindent(strings.ReplaceAll(example, `"http://localhost:8080"`, "url")))
+		}
 	}
+}
+
+func firstLock(ctx context.Context, url string) error {
+	locks, err := client.New(client.Config{URLs: []string{url}})
+	if err != nil {
+		return err
+	}
+	return locks.Do(ctx, "account-42", client.Options{Wait: 30 * time.Second},
+		func(ctx context.Context, token int64) error {
+			fmt.Println("working with token", token)
+			return nil
+		})
+}
+
+func TestTheReadmesExample(t *testing.T) {
+	t.Parallel()
+	require.NoError(t, firstLock(t.Context(), "http://"+common.Addr()))
 }
 
 func setUp() (*client.Client, context.Context) {

@@ -21,8 +21,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"example.com/zklock/internal/ensemble"
 	"example.com/zklock/tests/harness"
+
+	"example.com/zklock/internal/ensemble"
 )
 
 // release returns the checkout's root and the version that "make dist" was given.
@@ -83,25 +84,17 @@ func TestArchives(t *testing.T) {
 }
 
 func TestInstallFromAClone(t *testing.T) {
-	root, _ := release(t)
-	// A repository of the files as they are now, so that edits count too.
+	release(t)
 	dir := t.TempDir()
-	origin, clone := filepath.Join(dir, "origin.git"), filepath.Join(dir, "clone")
-	run(t, dir, "git", "init", "-q", "--bare", origin)
-	git := func(args ...string) string {
-		return run(t, root, "git", append([]string{"--git-dir", origin, "--work-tree", root,
-			"-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgSign=false"}, args...)...)
-	}
-	git("add", "-A")
-	git("commit", "-qm", "Snapshot")
-
-	run(t, dir, "git", "clone", "-q", "file://"+origin, clone)
+	clone := filepath.Join(dir, "clone")
+	run(t, dir, "git", "clone", "-q", harness.Snapshot(t), clone)
+	commit := run(t, clone, "git", "rev-parse", "--short=12", "HEAD")
 	t.Setenv("GOBIN", filepath.Join(dir, "bin"))
 	run(t, clone, "go", "install", "-buildvcs=true", ".")
 	require.NoError(t, os.RemoveAll(clone))
 
 	binary := filepath.Join(dir, "bin", "zklock")
-	require.Contains(t, run(t, dir, binary, "version"), git("rev-parse", "--short=12", "HEAD"))
+	require.Contains(t, run(t, dir, binary, "version"), commit)
 	tryDev(t, binary)
 }
 

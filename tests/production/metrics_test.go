@@ -43,12 +43,12 @@ func TestMetricsCountRequestsAndNameNoLock(t *testing.T) {
 
 func TestAlertsAndDocsNameRealMetrics(t *testing.T) {
 	t.Parallel()
-	file, pair, server := filepath.Join(t.TempDir(), "keys"), filepath.Join(t.TempDir(), "pair"), newIdentity(t, "server")
+	file, pair, server := filepath.Join(t.TempDir(), "keys"), filepath.Join(t.TempDir(), "pair"), harness.NewIdentity(t, "server")
 	keygen(t, file, "ann")
-	write(t, pair, server.cert+server.key)
+	write(t, pair, server.Cert+server.Key)
 	replica := cluster.Launch(t, harness.ReplicaSpec{Root: harness.NewRoot(), Flags: []string{"--keys", file, "--tls-cert", pair, "--tls-key", pair}})
-	awaitTLS(t, "https://"+replica.Addr()+"/readyz", server, identity{})
-	scraped := awaitTLS(t, "https://"+replica.Addr()+"/metrics", server, identity{})
+	awaitTLS(t, "https://"+replica.Addr()+"/readyz", server, harness.Identity{})
+	scraped := awaitTLS(t, "https://"+replica.Addr()+"/metrics", server, harness.Identity{})
 	for _, path := range []string{"../../deploy/alerts.yml", "../../docs/metrics.md"} {
 		text, err := os.ReadFile(path)
 		require.NoError(t, err)
@@ -57,6 +57,9 @@ func TestAlertsAndDocsNameRealMetrics(t *testing.T) {
 		for _, name := range names {
 			require.True(t, regexp.MustCompile(`\b`+name+`[ {]`).MatchString(scraped), "%s names %s", path, name)
 		}
+	}
+	for _, match := range regexp.MustCompile(`# TYPE (zklock_\w+)`).FindAllStringSubmatch(scraped, -1) {
+		require.Contains(t, harness.Source(t, "docs/metrics.md"), "`"+match[1]+"`")
 	}
 }
 

@@ -65,11 +65,9 @@ func TestTokensAfterADisaster(t *testing.T) {
 			r.Send(t, harness.Get("/readyz")).Want(t, http.StatusServiceUnavailable)
 		}
 
-		// The procedure in docs/recovery.md.
+		procedure := harness.Examples(t, "docs/recovery.md", "sh")[0]
 		offline(t, zk, func(_ int, dir string) {
-			for _, file := range []string{"currentEpoch", "acceptedEpoch"} {
-				write(t, filepath.Join(dir, file), fmt.Sprintln(highest>>32+100))
-			}
+			harness.NewShell(dir, "DATA_DIR=..", fmt.Sprint("HIGHEST_TOKEN=", highest)).Run(t, procedure)
 		})
 		issue(fresh)
 		issue(running)
