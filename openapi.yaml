@@ -14,6 +14,7 @@ info:
 
     This document gives the usual place for each parameter. On the lock routes a scalar may go in
     the query, a JSON body or a form body; unknown and repeated parameters are refused.
+    In JSON, a number may be quoted, and `null` counts as absent.
 servers:
   - url: /
 security:
@@ -258,7 +259,7 @@ paths:
       parameters:
         - name: prefix
           in: query
-          description: Only names that begin with this text.
+          description: Only names that begin with this text, of at most 255 bytes.
           schema:
             type: string
           example: account-
@@ -421,13 +422,14 @@ components:
       schema:
         type: string
         minLength: 1
+        pattern: '^[^\x00-\x1F\x7F-\x9F]+$'
       example: account-42
     IdempotencyKey:
       name: Idempotency-Key
       in: header
       description: >-
-        A fresh random value for each acquisition, of at most 255 bytes. While the grant lives, a
-        repeat with this key returns the same token and restarts the lease, so callers that share a
+        A fresh random value for each acquisition, of at most 255 bytes of UTF-8. While the grant lives,
+        a repeat with this key returns the same token and restarts the lease, so callers that share a
         key share the lock. A repeat also takes over the place of an attempt that still waits.
         A key may be sent as a structured-field string (RFC 9651), so `"k"` is the same key as `k`.
       schema:
@@ -757,10 +759,13 @@ components:
         also:
           type: array
           maxItems: 15
-          description: More names. All are granted at once with one token, or none is.
+          description: >-
+            More names, under the same rules as the one in the path. All are granted at once with one
+            token, or none is. Repeats are dropped.
           items:
             type: string
             minLength: 1
+            pattern: '^[^\x00-\x1F\x7F-\x9F]+$'
       example:
         ttl_seconds: 10
         owner: billing-7
@@ -950,7 +955,7 @@ components:
         state:
           type: string
           enum: [free, held]
-          description: Whether anybody holds the lock.
+          description: Whether anybody holds the lock. Unlike codes and modes, states are never added to.
         holders:
           type: array
           description: The first 100 holders.

@@ -3,15 +3,11 @@
 package generated_test
 
 import (
-	"bytes"
-	"context"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -49,9 +45,7 @@ func javaDriver(class string) driver {
 // documented returns the first shell block under a heading of docs/sdks.md.
 func documented(t *testing.T, heading string) string {
 	t.Helper()
-	page, err := os.ReadFile(checkout + "/docs/sdks.md")
-	require.NoError(t, err)
-	_, section, found := strings.Cut(string(page), "# "+heading+"\n")
+	_, section, found := strings.Cut(harness.Source(t, "docs/sdks.md"), "# "+heading+"\n")
 	require.True(t, found, "docs/sdks.md has no heading %q", heading)
 	_, section, found = strings.Cut(section, "```sh\n")
 	require.True(t, found, "docs/sdks.md has no commands under %q", heading)
@@ -59,12 +53,7 @@ func documented(t *testing.T, heading string) string {
 	return commands
 }
 
-func currentSpec(t *testing.T) []byte {
-	t.Helper()
-	spec, err := os.ReadFile(checkout + "/openapi.yaml")
-	require.NoError(t, err)
-	return spec
-}
+func currentSpec(t *testing.T) []byte { return []byte(harness.Source(t, "openapi.yaml")) }
 
 func releasedSpec(t *testing.T) []byte {
 	t.Helper()
@@ -76,22 +65,20 @@ func releasedSpec(t *testing.T) []byte {
 // sdk is a directory with a generated SDK and its driver, both built.
 type sdk struct {
 	driver
-	dir string
-	env []string
+	shell harness.Shell
 }
 
 // build runs the commands beside the spec and the generator, as a reader of the docs would.
 func build(t *testing.T, d driver, spec []byte, commands string) sdk {
 	t.Helper()
-	tools, err := filepath.Abs(checkout + "/bin/sdk-tools")
-	require.NoError(t, err)
+	tools := harness.InCheckout(t, "bin/sdk-tools")
 	require.FileExists(t, tools+"/stamp", "the tools are missing; run make clients-test")
 
 	dir := t.TempDir()
 	require.NoError(t, os.CopyFS(dir, os.DirFS("testdata")))
 	require.NoError(t, os.WriteFile(dir+"/openapi.yaml", spec, 0o644))
 	require.NoError(t, os.Symlink(tools+"/openapi-generator-cli.jar", dir+"/openapi-generator-cli.jar"))
-	s := sdk{driver: d, dir: dir, env: append(os.Environ(),
+	s := sdk{driver: d, shell: harness.NewShell(dir,
 		"PATH="+tools+"/venv/bin:"+tools+"/node_modules/.bin:"+os.Getenv("PATH"),
 		"CLASSPATH=classes:"+tools+"/jars/*",
 		"JAVA_TOOL_OPTIONS=-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
@@ -100,10 +87,7 @@ func build(t *testing.T, d driver, spec []byte, commands string) sdk {
 		// reads the last one backwards: 0 builds with the setuptools at hand.
 		"PYTHONPATH=site", "PIP_TARGET=site", "PIP_NO_INDEX=1", "PIP_NO_DEPS=1", "PIP_NO_BUILD_ISOLATION=0",
 	)}
-
-	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Minute) // all the builds share the cores
-	defer cancel()
-	s.shell(ctx, t, commands+d.compile)
+	s.shell.Run(t, commands+d.compile)
 
 	version, err := os.ReadFile(filepath.Join(dir, "sdk", strings.ToLower(d.language), ".openapi-generator/VERSION"))
 	require.NoError(t, err)
@@ -114,18 +98,6 @@ func build(t *testing.T, d driver, spec []byte, commands string) sdk {
 // call runs the driver, and returns what it printed.
 func (s sdk) call(t *testing.T, to service, command, name string) string {
 	t.Helper()
-	s.env = append(slices.Clip(s.env), "ZKLOCK_URL="+to.url, "ZKLOCK_API_KEY="+to.key)
-	ctx, cancel := context.WithTimeout(t.Context(), 3*harness.Patience)
-	defer cancel()
-	return strings.TrimSpace(s.shell(ctx, t, "exec "+s.start+` "$@"`, command, name))
-}
-
-func (s sdk) shell(ctx context.Context, t *testing.T, script string, args ...string) string {
-	t.Helper()
-	var complaints bytes.Buffer
-	cmd := exec.CommandContext(ctx, "sh", append([]string{"-ec", script, "sh"}, args...)...)
-	cmd.Dir, cmd.Env, cmd.Stderr, cmd.WaitDelay = s.dir, s.env, &complaints, 5*time.Second
-	output, err := cmd.Output()
-	require.NoError(t, err, "%s\n%s%s", script, output, &complaints)
-	return string(output)
+	shell := s.shell.With("ZKLOCK_URL="+to.url, "ZKLOCK_API_KEY="+to.key)
+	return strings.TrimSpace(shell.Run(t, "exec "+s.start+` "$@"`, command, name))
 }

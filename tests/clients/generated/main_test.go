@@ -19,8 +19,6 @@ import (
 	"example.com/zklock/tests/harness"
 )
 
-const checkout = "../../.."
-
 var cluster harness.Cluster
 
 func TestMain(m *testing.M) {

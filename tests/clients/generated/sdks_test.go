@@ -28,6 +28,13 @@ func TestSDKsFromTodaysSpec(t *testing.T) {
 			}
 			acquire(t, s, direct, enlargeToken, 1, "acquired "+want)
 		})
+		if s.driver == typeScript {
+			t.Run("a wait in slices keeps its place", func(t *testing.T) {
+				seen := s.call(t, direct, "slices", "sliced")
+				tokens := direct.grants(t, "sliced", 3)
+				require.Equal(t, fmt.Sprintf("waiting bob cy\ngranted bob %d\ngranted cy %d", tokens[1], tokens[2]), seen)
+			})
+		}
 	})
 }
 

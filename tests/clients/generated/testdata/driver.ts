@@ -1,5 +1,5 @@
 // Calls a replica through the generated SDK, and prints what it sees.
-// Usage: driver.js tour|acquire NAME, with ZKLOCK_URL and ZKLOCK_API_KEY set.
+// Usage: driver.js tour|acquire|slices NAME, with ZKLOCK_URL and ZKLOCK_API_KEY set.
 
 import { Configuration, FetchError, LocksApi, ProblemFromJSON, ResponseError } from "./sdk/typescript";
 import type { Lease } from "./sdk/typescript";
@@ -15,6 +15,15 @@ function acquire(name: string, owner: string, waitSeconds = 0): Promise<Lease> {
     name,
     acquireRequest: { ttlSeconds: 600, owner, metadata: { job: "42" }, waitSeconds },
   });
+}
+
+// Returns the owners in the queue, once there are enough of them.
+async function awaitWaiters(name: string, count: number): Promise<string[]> {
+  for (;;) {
+    const { waiters } = await locks.getLock({ name });
+    if (waiters.length >= count) return waiters.map((waiter) => waiter.owner);
+    await new Promise((resolve) => setTimeout(resolve, 20));
+  }
 }
 
 async function tour(name: string): Promise<void> {
@@ -38,11 +47,7 @@ async function tour(name: string): Promise<void> {
   }
 
   const waiting = acquire(name, "bob", 60);
-  let waiters;
-  while ((waiters = (await locks.getLock({ name })).waiters).length === 0) {
-    await new Promise((resolve) => setTimeout(resolve, 20));
-  }
-  console.log("waiting", waiters[0].owner);
+  console.log("waiting", ...(await awaitWaiters(name, 1)));
   await locks.releaseLock({ name, token: first.token });
   const second = await waiting;
   console.log("granted", second.owner, second.token);
@@ -63,5 +68,35 @@ async function acquireOnce(name: string): Promise<void> {
   }
 }
 
+// Node's fetch gives up after 300 seconds, so a longer wait takes several requests.
+async function acquireInSlices(name: string, waitSeconds: number, onRefusal: () => Promise<void>): Promise<Lease> {
+  const idempotencyKey = crypto.randomUUID();
+  const acquireRequest = { ttlSeconds: 600, owner: "bob", waitSeconds, keepPlaceSeconds: 30 };
+  for (;;) {
+    try {
+      return await locks.acquireLock({ name, idempotencyKey, acquireRequest });
+    } catch (refusal) {
+      if (!(refusal instanceof ResponseError) || refusal.response.status !== 409) throw refusal;
+      await onRefusal();
+    }
+  }
+}
+
+// Between two of bob's requests, cy joins the queue and ann releases the lock.
+async function slices(name: string): Promise<void> {
+  const ann = await acquire(name, "ann");
+  let cy: Promise<Lease> | undefined;
+  const bob = await acquireInSlices(name, 0.2, async () => {
+    if (cy) return;
+    cy = acquire(name, "cy", 60);
+    console.log("waiting", ...(await awaitWaiters(name, 2)));
+    await locks.releaseLock({ name, token: ann.token });
+  });
+  console.log("granted bob", bob.token);
+  await locks.releaseLock({ name, token: bob.token });
+  console.log("granted cy", (await cy)?.token);
+}
+
+const commands: Record<string, (name: string) => Promise<void>> = { tour, acquire: acquireOnce, slices };
 const [command, name] = process.argv.slice(2);
-void (command === "tour" ? tour(name) : acquireOnce(name));
+void commands[command](name);
