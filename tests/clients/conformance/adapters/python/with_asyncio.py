@@ -1,0 +1,58 @@
+"""The adapter for the asyncio Python client."""
+
+import asyncio
+
+import zklock
+
+from protocol import Command, WorkError, check, commands, emit, increment, reporting_the_end
+
+locks = zklock.AsyncClient()
+steps: asyncio.Queue[Command] = asyncio.Queue()
+
+
+async def work(lease: zklock.AsyncLease) -> None:
+    emit("holding", token=str(lease.token))
+    while True:
+        step = await steps.get()
+        match step.do:
+            case "check":
+                check(lease, step.block_seconds)
+            case "inspect":
+                await asyncio.gather(*(locks.inspect(lease.name) for _ in range(step.count)))
+                emit("inspected")
+            case "increment":
+                await asyncio.to_thread(increment, step.url, lease.token)
+            case "finish":
+                return
+            case "fail":
+                raise WorkError
+
+
+async def hold(terms: Command) -> None:
+    with reporting_the_end():
+        async with locks.hold(
+            terms.name, owner=terms.owner, ttl=terms.ttl_seconds, wait=terms.wait_seconds
+        ) as lease:
+            working = asyncio.create_task(work(lease))
+            try:
+                await asyncio.shield(working)
+            except asyncio.CancelledError:
+                if not lease.lost.is_set():
+                    working.cancel()
+                    raise
+                emit("stop")
+                await working
+
+
+async def main() -> None:
+    incoming = commands()
+    while command := await asyncio.to_thread(next, incoming, None):
+        if command.do == "hold":
+            holding = asyncio.create_task(hold(command))
+        elif command.do == "cancel":
+            holding.cancel()
+        else:
+            steps.put_nowait(command)
+
+
+asyncio.run(main())

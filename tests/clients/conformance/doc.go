@@ -1,0 +1,59 @@
+//go:build clients && unix
+
+// Package conformance holds every client to the holder's duties of
+// docs/guarantees.md. Each scenario is written once, and is played against each
+// client on real replicas, behind a proxy that misbehaves. The verdict rests on
+// the service's state and the proxy's record as well as on what the client says.
+// A naive client plays them too, to show that they can fail.
+//
+//	make -C clients/python tools
+//	make -C clients/typescript tools
+//	go test -tags clients ./tests/clients/conformance
+//	go test -tags clients ./tests/clients/conformance -run TestClients/python-asyncio
+//
+// # Adapters
+//
+// An adapter is a small program in adapters/ that uses one client as a user
+// would, with its default settings, and has no lock logic of its own. To add a
+// client, write one and list it in main_test.go.
+//
+// An adapter finds the replicas in ZKLOCK_URL, separated by commas. It reads
+// commands from its standard input and prints events on its standard output,
+// one JSON object to a line, and exits when its input ends. Tokens are strings,
+// so that no JSON library rounds them. This is a whole conversation:
+//
+//	← {"event":"ready"}
+//	→ {"do":"hold","name":"a","owner":"me","ttl_seconds":20,"wait_seconds":0}
+//	← {"event":"holding","token":"17"}
+//	→ {"do":"finish"}
+//	← {"event":"ended","outcome":"done"}
+//
+// The command "hold" calls the client's hold or Do, and comes only when no other
+// is under way. While that call waits for the lock, "cancel" interrupts it in
+// the language's usual way. The work that runs under the lock prints "holding",
+// and then obeys these commands:
+//
+//	check      Print "blocking", block the thread (and so the event loop) for
+//	           block_seconds, and call the client's check as the very next thing.
+//	           Print "checked", with lost set to true or false.
+//	inspect    Inspect the lock count times at once, and print "inspected".
+//	increment  GET url?token=T, which answers with a number N, and then PUT
+//	           url?token=T&value=N+1. Either may be refused with 409. Print
+//	           "incremented", with accepted set to true or false.
+//	finish     Return.
+//	fail       Raise or return an error.
+//
+// When the client tells the work to stop, the adapter prints "stop". The work
+// still goes on until "finish" or "fail", like work that is slow to wind down.
+//
+// When the call is over, the adapter prints "ended" with one of these outcomes,
+// and with the text of any error as detail:
+//
+//	done       There was no error.
+//	failed     The work's own error came out.
+//	cancelled  The cancellation came out.
+//	lost       The client's error for a lost lease came out.
+//	held       The client's error for a conflict came out. Its holders are
+//	           given as holders, each with an owner and a token.
+//	other      Any other error came out.
+package conformance

@@ -1,0 +1,92 @@
+//go:build clients && unix
+
+package conformance
+
+import (
+	"net/http"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"example.com/zklock/tests/harness"
+)
+
+type scenario struct {
+	name string
+	play func(*stage)
+	// hasVictim gives the client two replicas, the first of which may be harmed.
+	hasVictim bool
+	// naive is a part of the complaint that the naive client must earn. It is
+	// empty where nothing goes wrong, and there that client must pass.
+	naive string
+}
+
+const (
+	grantUnused = "was granted the lock, but did not use it"
+	falseLoss   = `ended as "lost", and not as "done"`
+	notRenewed  = "no renewal reached a live replica"
+	stoppedLate = "the rival was granted the lock before the work was told to stop"
+	renewedGone = "went on renewing after a 410"
+	tooEager    = "in spite of Retry-After"
+	noFailover  = "did not take its wait to the other replica"
+)
+
+var scenarios = []scenario{
+	{name: "work that outlasts the TTL", play: longWork},
+	{name: "a wait that outlasts the TTL", play: longWaitThenWork},
+
+	{name: "a lost reply to a grant", play: troubledGrant(dropReply), naive: grantUnused},
+	{name: "a repeated acquisition", play: troubledGrant(repeat), naive: grantUnused},
+	{name: "a lost reply to a release", play: troubledRelease(dropReply), naive: falseLoss},
+	{name: "a repeated release", play: troubledRelease(repeat), naive: falseLoss},
+	{name: "429", play: refusals(http.StatusTooManyRequests), naive: tooEager},
+	{name: "503", play: refusals(http.StatusServiceUnavailable), naive: tooEager},
+	{name: "work that fails", play: failingWork, naive: "still has a grant"},
+	{name: "a conflict", play: conflict, naive: `ended as "other", and not as "held"`},
+	{name: "a token above 2^53", play: largeToken, naive: "the token was rounded"},
+
+	{name: "a lost reply to a renewal", play: lostRenewalReply, naive: notRenewed},
+	{name: "silent connections", play: silentConnections, naive: notRenewed},
+	{name: "a dead replica while holding", play: deadReplicaWhileHolding, hasVictim: true, naive: notRenewed},
+	{name: "a total outage", play: totalOutage, naive: stoppedLate},
+	{name: "a delayed reply to a grant", play: delayedReply(acquire), naive: stoppedLate},
+	{name: "a delayed reply to a renewal", play: delayedReply(renew), naive: stoppedLate},
+	{name: "a revoked lease", play: revokedLease, naive: renewedGone},
+	{name: "a forced release", play: forcedRelease, naive: renewedGone},
+	{name: "a frozen holder", play: frozenHolder, naive: "the check passed while the rival held the lock"},
+
+	{name: "a wait that is cut", play: cutWait, naive: "a later waiter went first"},
+	{name: "a wait of an hour", play: slicedWait, naive: "one request waits for 3600 s"},
+	{name: "a dead replica while waiting", play: waitOnFailingReplica((*harness.Replica).Kill), hasVictim: true, naive: noFailover},
+	{name: "a frozen replica while waiting", play: waitOnFailingReplica((*harness.Replica).Freeze), hasVictim: true, naive: noFailover},
+	{name: "a cancelled wait", play: cancelledWait, naive: "still has a place"},
+	{name: "a cancellation that crosses the grant", play: cancelledGrant, naive: "still has a grant"},
+}
+
+func TestClients(t *testing.T) {
+	t.Parallel()
+	for _, client := range clients {
+		for _, sc := range scenarios {
+			t.Run(client.name+"/"+sc.name, func(t *testing.T) {
+				t.Parallel()
+				if verdict := play(t, sc, client); verdict != "" {
+					t.Error(verdict)
+				}
+			})
+		}
+	}
+}
+
+func TestTheNaiveClientIsCaught(t *testing.T) {
+	t.Parallel()
+	for _, sc := range scenarios {
+		t.Run(sc.name, func(t *testing.T) {
+			t.Parallel()
+			if verdict := play(t, sc, naiveClient); sc.naive == "" {
+				require.Empty(t, verdict)
+			} else {
+				require.Contains(t, verdict, sc.naive)
+			}
+		})
+	}
+}
