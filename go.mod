@@ -2,6 +2,9 @@ module example.com/zklock
 
 go 1.26.8
 
+// Some npm packages hold Go files, which are no part of this module.
+ignore node_modules
+
 require (
 	github.com/HdrHistogram/hdrhistogram-go v1.4.0
 	github.com/KimMachineGun/automemlimit v0.7.5

@@ -1,0 +1,93 @@
+//go:build unix
+
+package manual_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"example.com/zklock/internal/ensemble"
+	"example.com/zklock/tests/harness"
+)
+
+// TestEveryExampleHasATest fails when a page gets a kind of block that nothing runs.
+func TestEveryExampleHasATest(t *testing.T) {
+	t.Parallel()
+	testedBy := map[string][]string{
+		"this file":               {"README.md sh", "docs/api.md sh", "docs/cron.md crontab", "docs/fencing.md sql", "docs/production.md sh"},
+		"tests/client":            {"README.md go", "docs/client.md go"},
+		"tests/clients/generated": {"docs/sdks.md sh"}, // and tests/sdk
+		"tests/clients/packages": {
+			"README.md python", "clients/python/README.md sh", "clients/python/README.md python",
+			"README.md ts", "clients/typescript/README.md sh", "clients/typescript/README.md ts",
+		},
+		"tests/stack":     {"docs/containers.md sh"},
+		"tests/zookeeper": {"docs/recovery.md sh"},
+	}
+	var tested, found []string
+	for _, kinds := range testedBy {
+		tested = append(tested, kinds...)
+	}
+	for _, page := range files(t, "*.md") {
+		for _, match := range regexp.MustCompile("```(\\w+)").FindAllStringSubmatch(harness.Source(t, page), -1) {
+			// All console blocks are followed, and the other two kinds are not programs.
+			if !slices.Contains([]string{"console", "mermaid", "text"}, match[1]) {
+				found = append(found, page+" "+match[1])
+			}
+		}
+	}
+	slices.Sort(found)
+	require.ElementsMatch(t, tested, slices.Compact(found))
+}
+
+func TestTheReadmesFirstLock(t *testing.T) {
+	t.Parallel()
+	r := newReader(t)
+	// The first block is "make run", with which the tutorial starts, and "make test".
+	script := strings.Join(harness.Examples(t, "README.md", "sh")[1:], "")
+	require.Regexp(t, `^\{"name":"account-42",.*\}\s*deploying with token \d+\n$`, r.Run(t, r.readdress(script)))
+	require.Contains(t, r.Run(t, "zklock status account-42"), "is free")
+}
+
+func TestTheLoopThatKeepsAPlace(t *testing.T) {
+	t.Parallel()
+	r := newReader(t)
+	r.Run(t, "zklock acquire --ttl 7s nightly") // This outlasts the loop's first request.
+	require.Contains(t, r.Run(t, r.readdress(harness.Examples(t, "docs/api.md", "sh")[0])), `{"name":"nightly","token":`)
+}
+
+func TestTheCrontabLineRunsTheJobOnce(t *testing.T) {
+	t.Parallel()
+	r := newReader(t)
+	command := strings.SplitN(harness.Examples(t, "docs/cron.md", "crontab")[0], " ", 6)[5]
+	require.Equal(t, "the report\n", r.Run(t, "exec 2>&1\n"+command+command))
+}
+
+func TestTheFencingStatementsAreTheTutorials(t *testing.T) {
+	t.Parallel()
+	for line := range strings.Lines(harness.Examples(t, "docs/fencing.md", "sql")[0]) {
+		require.Contains(t, harness.Source(t, "examples/tutorial/charge.py"), `"`+strings.TrimSuffix(line, ";\n")+`"`)
+	}
+}
+
+func TestTheProductionReplicaServes(t *testing.T) {
+	t.Parallel()
+	r := newReader(t)
+	port, err := ensemble.FreePort()
+	require.NoError(t, err)
+	addr := fmt.Sprint("127.0.0.1:", port)
+	harness.NewIdentity(t, "replica").Save(t, filepath.Join(r.Dir, "cert.pem"), filepath.Join(r.Dir, "key.pem"))
+	require.NoError(t, os.WriteFile(filepath.Join(r.Dir, "key"), []byte(r.Run(t, "zklock keygen ops --append keys")), 0o600))
+
+	ours := strings.NewReplacer("zk1:2181,zk2:2181,zk3:2181", harness.Addrs(cluster)[0], ":8080", addr)
+	openTerminal(t, "replica", r.With("ZKLOCK_DRAIN=0")).press(t, ours.Replace(harness.Examples(t, "docs/production.md", "sh")[0]))
+	caller := r.With("ZKLOCK_URL=https://"+addr, "ZKLOCK_CA_FILE=cert.pem", "ZKLOCK_API_KEY_FILE=key", "ZKLOCK_RETRY_FOR=1m")
+	require.Equal(t, "held\n", caller.Run(t, "zklock run x -- echo held"))
+}

@@ -1,0 +1,2 @@
+#!/bin/sh
+echo "deploying with token $ZKLOCK_TOKEN"
