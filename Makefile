@@ -1,17 +1,23 @@
 GOLANGCI_LINT_VERSION := 2.15.0
 
 VERSION  ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
-PKGS     ?= ./...
 FUZZTIME ?= 30s
 
-# One package at a time, because each suite starts JVMs of its own. No caching,
-# because Go cannot see that the black-box suites depend on the product's code.
-TEST_OPTIONS := -race -p 1 -count 1 -timeout 15m
+# These suites take minutes each, so "make test" leaves them to "make long-test".
+LONG := bench breaks compat dev examples faults scenarios zookeeper
+
+# Go cannot see that the black-box suites depend on the product's code, so nothing is cached.
+TEST_OPTIONS := -race -count 1 -timeout 15m
 
 # This is "go test", except that it names the skipped tests, and fails on them in CI.
 GO_TEST := go run ./scripts/gotest
 
-.PHONY: help build run test test-tools container-test stack-test zookeeper-test model dist dist-test lint fuzz zookeeper faults bench
+QUICK = $(shell go list ./... | grep -v $(foreach suite,$(LONG) dist stack,-e '/tests/$(suite)$$'))
+ALL  := test long-test model dist-test zookeeper-test clients-test container-test stack-test
+
+# The suites start servers of their own, and must not compete for the processors.
+.NOTPARALLEL:
+.PHONY: help build run $(ALL) test-all test-tools dist lint fuzz zookeeper faults bench
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-15s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -22,16 +28,26 @@ build: ## Build bin/zklock
 run: zookeeper build ## Run a local ensemble and a replica; flags go in ARGS='--servers 1'
 	@exec bin/zklock dev $(ARGS)
 
-test: zookeeper test-tools ## Run the tests, then some on containers; PKGS or TESTFLAGS narrow them to local ones
-	$(GO_TEST) -may-skip=tests/stack,tests/dist $(TEST_OPTIONS) $(TESTFLAGS) $(PKGS)
-ifeq ($(PKGS)$(TESTFLAGS),./...)
-	@scripts/container-tests.sh $(TEST_OPTIONS)
-else
-	@echo 'SKIPPED, because PKGS or TESTFLAGS is set: the tests on containers (make container-test).'
-endif
+# The suites mostly wait for leases and elections, so several run side by side.
+test: zookeeper test-tools ## Run the unit tests, and every route on a real ensemble; PKGS=./tests/cli picks others
+	@$(GO_TEST) -p 3 $(TEST_OPTIONS) $(TESTFLAGS) $(or $(PKGS),$(QUICK))
+	@echo 'The longer suites, and those of the other clients, are left to "make test-all".'
 
-container-test: ## Run only the black-box tests on containers
-	@ZKLOCK_TEST_NO_SKIP=1 scripts/container-tests.sh $(TEST_OPTIONS) $(TESTFLAGS)
+test-all: $(filter-out $(WITHOUT),$(ALL)) ## Run every suite; with no Docker engine, add WITHOUT='container-test stack-test'
+
+long-test: zookeeper test-tools ## Run the suites that take minutes each, such as faults and compat
+	$(GO_TEST) -p 1 $(TEST_OPTIONS) $(TESTFLAGS) $(LONG:%=./tests/%)
+
+clients-test: zookeeper test-tools ## Lint and test the Python and TypeScript clients, and the generated SDKs
+	$(MAKE) -C clients/python lint test
+	$(MAKE) -C clients/typescript lint test
+	scripts/ensure-sdk-tools.sh
+	clients/python/.venv/bin/ruff check .
+	clients/python/.venv/bin/mypy --strict --cache-dir /dev/null examples
+	$(GO_TEST) -tags clients -p 1 $(TEST_OPTIONS) $(TESTFLAGS) ./tests/clients/...
+
+container-test: ## Run the black-box tests on containers
+	@scripts/container-tests.sh $(TEST_OPTIONS) $(TESTFLAGS)
 
 stack-test: ## Bring docker-compose.yml up, break it, and remove it
 	ZKLOCK_TEST_BACKEND=containers $(GO_TEST) $(TEST_OPTIONS) -v $(TESTFLAGS) ./tests/stack
@@ -56,10 +72,10 @@ lint: ## Run golangci-lint, installing it into bin/ if need be
 	@bin/golangci-lint version 2>/dev/null | grep -qF '$(GOLANGCI_LINT_VERSION) ' || { \
 		echo 'Installing golangci-lint $(GOLANGCI_LINT_VERSION) into bin/'; \
 		GOBIN="$$PWD/bin" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_LINT_VERSION); }
-	bin/golangci-lint run --allow-parallel-runners --build-tags versions $(PKGS)
+	bin/golangci-lint run --allow-parallel-runners --build-tags clients,versions $(PKGS)
 
 fuzz: ## Run every fuzz target for FUZZTIME (30s) each
-	@scripts/fuzz.sh $(FUZZTIME) $(PKGS)
+	@scripts/fuzz.sh $(FUZZTIME) $(or $(PKGS),./...)
 
 bench: zookeeper build ## Measure zklock beside etcd; flags go in BENCH_FLAGS='--only mission'
 	go build -C bench -o ../bin/bench .

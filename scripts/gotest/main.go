@@ -1,8 +1,7 @@
 // Command gotest runs "go test" with its arguments, and ends by naming each
 // skipped test and its reason, which "go test" shows only with -v.
 //
-// When CI is "true", a skipped test fails the run. A first argument of
-// -may-skip=DIR,DIR exempts the packages that another command runs.
+// When CI is "true", a skipped test fails the run.
 package main
 
 import (
@@ -22,12 +21,6 @@ func main() {
 }
 
 func run(args []string) error {
-	var maySkip []string
-	if len(args) > 0 {
-		if dirs, given := strings.CutPrefix(args[0], "-may-skip="); given {
-			maySkip, args = strings.Split(dirs, ","), args[1:]
-		}
-	}
 	cmd := exec.Command("go", append([]string{"test", "-json"}, args...)...)
 	cmd.Stderr = os.Stderr
 	events, err := cmd.StdoutPipe()
@@ -45,7 +38,7 @@ func run(args []string) error {
 		err = errors.Join(err, fmt.Errorf("go test: %w", waitErr))
 	}
 	report.printSkips()
-	if count := report.skipsOutside(maySkip); count > 0 && os.Getenv("CI") == "true" {
+	if count := len(report.skips); count > 0 && os.Getenv("CI") == "true" {
 		err = errors.Join(err, fmt.Errorf("CI must run every test, and skipped %d", count))
 	}
 	return err

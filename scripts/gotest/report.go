@@ -116,16 +116,6 @@ func (r *report) printSkips() {
 	}
 }
 
-// skipsOutside counts the skips in packages other than those in dirs.
-func (r *report) skipsOutside(dirs []string) (count int) {
-	for _, s := range r.skips {
-		if !slices.ContainsFunc(dirs, func(dir string) bool { return strings.HasSuffix(s.pkg, "/"+dir) }) {
-			count++
-		}
-	}
-	return count
-}
-
 func lastLine(text string) string {
 	text = strings.TrimSpace(text)
 	return strings.TrimSpace(text[strings.LastIndexByte(text, '\n')+1:])

@@ -37,6 +37,4 @@ panic: test timed out
 FAIL m/c
 SKIPPED m/a TestProxy: a_test.go:2: nginx is missing
 `, out.String())
-	require.Equal(t, 1, r.skipsOutside([]string{"c"}))
-	require.Zero(t, r.skipsOutside([]string{"a"}))
 }
