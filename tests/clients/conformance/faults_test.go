@@ -65,11 +65,18 @@ func repeat(x *exchange) *answer {
 	return forward(x)
 }
 
-// outliveCaller keeps a request open at the replica until ctx ends, although the
-// client has hung up.
-func outliveCaller(ctx context.Context) fault {
+// hideHangUp keeps the first acquisition open at the replica until the client sends
+// another request, or ctx ends. That request follows once the replica has had time
+// to notice, since an attempt that is still open goes on waiting.
+func hideHangUp(ctx context.Context) fault {
+	ctx, hangUp := context.WithCancel(ctx)
 	return func(x *exchange) *answer {
-		x.ctx = ctx
+		if first(acquire)(x) {
+			x.ctx = ctx
+		} else {
+			hangUp()
+			time.Sleep(300 * time.Millisecond)
+		}
 		return forward(x)
 	}
 }

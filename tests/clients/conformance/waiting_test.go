@@ -67,9 +67,9 @@ func waitOnFailingReplica(harm func(*harness.Replica) error) func(*stage) {
 }
 
 // cancelledWait demands that the client gives its place up. Hanging up is not
-// enough, since this proxy does not pass that on.
+// enough, since a place that is kept outlives that.
 func cancelledWait(s *stage) {
-	s.proxy.inject(outliveCaller(s.t.Context()))
+	s.proxy.inject(hideHangUp(s.t.Context()))
 	occupant := s.queue(longWait)
 	s.send(command{Do: "cancel"})
 	s.wantOutcome("cancelled")
