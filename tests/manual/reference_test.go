@@ -58,7 +58,9 @@ func TestRoutesAndParametersAreTheSpecs(t *testing.T) {
 		for method, operation := range item.Operations() {
 			var names []string
 			for _, parameter := range operation.Parameters {
-				names = append(names, parameter.Value.Name)
+				if name := parameter.Value.Name; name != "name" && name != "X-Request-Id" { // The prose has these.
+					names = append(names, name)
+				}
 			}
 			if body := operation.RequestBody; body != nil {
 				names = append(names, keys(body.Value.Content.Get("application/json").Schema.Value.Properties)...)

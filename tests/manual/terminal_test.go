@@ -66,7 +66,8 @@ func openTerminal(t *testing.T, name string, shell harness.Shell) *terminal {
 func (term *terminal) Write(output []byte) (int, error) {
 	term.mu.Lock()
 	defer term.mu.Unlock()
-	term.screen += strings.ReplaceAll(string(output), "\r", "")
+	// A line that is erased counts as ended.
+	term.screen = strings.NewReplacer("\r", "", "\x1b[K", "\n").Replace(term.screen + string(output))
 	return len(output), nil
 }
 

@@ -1,8 +1,11 @@
 """Keeps Schemathesis from waiting, and tells it the rules that are only in prose."""
 
+import os
 import re
+import uuid
 from typing import Any
 
+import requests
 import schemathesis
 from schemathesis import Case, HookContext, Response
 from schemathesis.core.failures import Failure
@@ -35,19 +38,6 @@ PROSE_RULES = [
 @schemathesis.hook
 def before_load_schema(_context: HookContext, spec: dict[str, Any]) -> None:
     allow_null(spec["components"]["schemas"])
-    link_grant(spec["paths"]["/locks/{name}"]["put"]["responses"]["200"])
-
-
-def link_grant(grant: dict[str, Any]) -> None:
-    """Say where a grant's token goes, or hardly any renewal or release would work."""
-    name = {"name": "$response.body#/name"}
-    token = {"token": "$response.body#/token"}
-    release = {"operationId": "releaseLock", "parameters": name | token}
-    grant["links"] = {
-        "renew": {"operationId": "renewLock", "parameters": name, "requestBody": token},
-        "release": release,
-        "revoke": release | {"parameters": name | token | {"revoke": True}},
-    }
 
 
 def allow_null(schemas: dict[str, Any]) -> None:
@@ -70,6 +60,24 @@ def allow_null(schemas: dict[str, Any]) -> None:
 
 @schemathesis.hook
 def before_call(_context: HookContext, case: Case, _kwargs: dict[str, Any]) -> None:
+    lend_lease(case)
+    shorten_wait(case)
+
+
+def lend_lease(case: Case) -> None:
+    """Swap a valid odd token for a real one, or no renewal or release would succeed."""
+    part = case.body if case.method == "POST" else case.query
+    if not (case.meta and case.meta.generation.mode.is_positive and isinstance(part, dict)):
+        return
+    if (as_number(part.get("token")) or 0) % 2 == 1:
+        name = uuid.uuid4().hex
+        url = f"{case.operation.schema.get_base_url().rstrip('/')}/locks/{name}"
+        key = {"Authorization": f"Bearer {os.environ['ZKLOCK_API_KEY']}"}
+        grant = requests.put(url, json={"ttl_seconds": 600}, headers=key, timeout=60)
+        case.path_parameters["name"], part["token"] = name, grant.json()["token"]
+
+
+def shorten_wait(case: Case) -> None:
     """Shorten a valid wait. An invalid one goes out as it is."""
     for part in (case.query, case.body):
         if isinstance(part, dict):

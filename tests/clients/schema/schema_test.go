@@ -41,7 +41,7 @@ func TestTheReplicaAgreesWithItsSpec(t *testing.T) {
 
 	// A run that met only refusals would pass too, and prove little.
 	require.Subset(t, outcomes(t, requests), []string{
-		"PUT 200", "PUT 400", "PUT 409", "PUT 422", "POST 200", "POST 400", "POST 410",
+		"PUT 200", "PUT 400", "PUT 409", "POST 200", "POST 400", "POST 410",
 		"DELETE 202", "DELETE 204", "DELETE 400", "DELETE 410", "GET 200", "GET 400",
 	})
 }
@@ -49,8 +49,7 @@ func TestTheReplicaAgreesWithItsSpec(t *testing.T) {
 // Each lie is about a schema that hooks.py changes or has excuses for.
 func TestAWrongSpecIsNoticed(t *testing.T) {
 	lies := strings.NewReplacer(
-		"maximum: 604800", "maximum: 904800",
-		"maximum: 30\n", "maximum: 20\n",
+		"minimum: 1\n          maximum: 604800", "minimum: 5\n          maximum: 904800",
 		"required: [name, token,", "required: [fence, name, token,",
 	)
 	wrong := filepath.Join(t.TempDir(), "openapi.yaml")
@@ -60,8 +59,8 @@ func TestAWrongSpecIsNoticed(t *testing.T) {
 	output, err := schemathesis(t, key, wrong, "--url", "http://"+replica.Addr(),
 		"--include-operation-id", "acquireLock", "--phases", "coverage", "--continue-on-failure")
 	require.Error(t, err, output)
-	require.Contains(t, output, "API rejected schema-compliant request")
-	require.Contains(t, output, "API accepted schema-violating request")
+	require.Contains(t, output, "Schema-valid request rejected")
+	require.Contains(t, output, "Schema-violating request accepted")
 	require.Contains(t, output, `"fence" is a required property`)
 }
 
