@@ -20,7 +20,6 @@ PROSE_RULES = [
     r"^after and wait_seconds go together",
     r"^keep_place_seconds needs an Idempotency-Key",
     r"^max_holders does not go with also",
-    r"^max_holders makes a semaphore",
     # It counts characters, where zklock counts bytes.
     r"^(in also, )?(the lock name|the prefix|owner|reason) is \d+ bytes long",
     r"^metadata has \d+ bytes",
@@ -62,6 +61,9 @@ def allow_null(schemas: dict[str, Any]) -> None:
 def before_call(_context: HookContext, case: Case, _kwargs: dict[str, Any]) -> None:
     lend_lease(case)
     shorten_wait(case)
+    # Without this mode the request is refused, which would hide a field that is wrongly accepted.
+    if isinstance(case.body, dict) and case.body.get("max_holders") and case.body.get("mode") in (None, "exclusive"):
+        case.body["mode"] = "shared"
 
 
 def lend_lease(case: Case) -> None:
