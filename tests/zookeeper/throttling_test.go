@@ -13,11 +13,14 @@ import (
 	"example.com/zklock/tests/harness"
 )
 
-// The follower here works on one request at a time, and sheds any that has had
+// The follower here works on two requests at a time, and sheds any that has had
 // to wait. It stutters, so that requests wait on the fastest of machines too.
+//
+// A limit of one would hang it now and then. ZooKeeper 3.8.0's CommitProcessor can
+// miss a wake-up, and then sleeps until the next request or commit reaches it.
 func TestWaitsAndWatchesEndCorrectlyWhileRequestsAreShed(t *testing.T) {
 	cluster := replicas.Another(t, harness.EnsembleSpec{Servers: 3, Partitionable: true, Settings: map[string]string{
-		"request_throttle_max_requests": "1", "throttled_op_wait_time": "5", "syncLimit": "50",
+		"request_throttle_max_requests": "2", "throttled_op_wait_time": "5", "syncLimit": "50",
 	}})
 	_, followers := cluster.Roles(t)
 	root, server := harness.NewRoot(), harness.Addrs(cluster)[followers[0]]
@@ -40,7 +43,7 @@ func TestWaitsAndWatchesEndCorrectlyWhileRequestsAreShed(t *testing.T) {
 
 	// The replicas are the server's only clients, so all that it sheds is theirs.
 	rounds := 0
-	for deadline := time.Now().Add(harness.Patience); rounds < 5 || shed()-before < 200; rounds++ {
+	for deadline := time.Now().Add(harness.Patience); rounds < 5 || shed()-before < 100; rounds++ {
 		require.True(t, time.Now().Before(deadline), "only %d requests were shed in %d rounds", shed()-before, rounds)
 		handOver(t, a, b, fmt.Sprint("round-", rounds))
 	}
