@@ -27,7 +27,9 @@ func TestMain(m *testing.M) {
 		cluster = shared
 		ctx, cancel := context.WithTimeout(context.Background(), harness.Patience)
 		defer cancel()
-		spec := harness.ReplicaSpec{ZooKeeper: harness.Addrs(cluster), Root: root, Flags: []string{"--log-level", "debug"}}
+		// Racing requests are granted one by one, which can take seconds on a busy machine.
+		flags := []string{"--log-level", "debug", "--request-timeout", "30s"}
+		spec := harness.ReplicaSpec{ZooKeeper: harness.Addrs(cluster), Root: root, Flags: flags}
 		var started []*harness.Replica
 		defer func() {
 			for _, replica := range started {

@@ -81,7 +81,7 @@ func TestSeveralNamesExpireTogether(t *testing.T) {
 }
 
 func TestTheLargestGrantOfSeveralNamesFitsATransaction(t *testing.T) {
-	prefix := harness.NewKey() // It runs alone, since writes of this size are slow on a busy machine.
+	prefix := begin(t)
 	claim := harness.Claim{TTL: long, Wait: long, Metadata: map[string]string{"m": strings.Repeat("\x01", 1200)}}
 	for i := range 16 {
 		name := fmt.Sprint(prefix, "/", i)
