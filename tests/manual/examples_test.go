@@ -87,7 +87,9 @@ func TestTheProductionReplicaServes(t *testing.T) {
 	require.NoError(t, os.WriteFile(filepath.Join(r.Dir, "key"), []byte(r.Run(t, "zklock keygen ops --append keys")), 0o600))
 
 	ours := strings.NewReplacer("zk1:2181,zk2:2181,zk3:2181", harness.Addrs(cluster)[0], ":8080", addr)
-	openTerminal(t, "replica", r.With("ZKLOCK_DRAIN=0")).press(t, ours.Replace(harness.Examples(t, "docs/production.md", "sh")[0]))
+	replica := openTerminal(t, "replica", r.With("ZKLOCK_DRAIN=0"))
+	replica.press(t, ours.Replace(harness.Examples(t, "docs/production.md", "sh")[0]))
+	defer replica.press(t, "\x03") // A replica outlives its terminal, since a hang-up only makes it reload.
 	caller := r.With("ZKLOCK_URL=https://"+addr, "ZKLOCK_CA_FILE=cert.pem", "ZKLOCK_API_KEY_FILE=key", "ZKLOCK_RETRY_FOR=1m")
 	require.Equal(t, "held\n", caller.Run(t, "zklock run x -- echo held"))
 }
