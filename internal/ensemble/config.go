@@ -91,6 +91,10 @@ func (c Config) settings(i int) map[string]string {
 
 			"clientPortListenBacklog": "4096",
 		})
+		if !c.Install.rejoinsSafely() {
+			// A follower then takes the leader's whole tree, whatever its own log holds.
+			s["forceSnapshotSync"] = "true"
+		}
 	}
 	if c.Servers > 1 {
 		for peer, ports := range c.Ports {

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"time"
 )
@@ -17,6 +18,17 @@ import (
 type Install struct {
 	Java      string   // absolute path of the java program
 	ClassPath []string // absolute paths of ZooKeeper's jars, with an SLF4J binding
+}
+
+// rejoinsSafely reports whether this is known to be ZooKeeper 3.9.4 or later. In earlier
+// ones, a follower that rejoins its leader can lose acknowledged writes (ZOOKEEPER-4541,
+// and ZOOKEEPER-4925 in 3.9.3). Debian's jar has no version in its name, and counts as earlier.
+func (in Install) rejoinsSafely() bool {
+	return slices.ContainsFunc(in.ClassPath, func(jar string) bool {
+		var major, minor, patch int
+		_, err := fmt.Sscanf(filepath.Base(jar), "zookeeper-%d.%d.%d.jar", &major, &minor, &patch)
+		return err == nil && slices.Compare([]int{major, minor, patch}, []int{3, 9, 4}) >= 0
+	})
 }
 
 const (
