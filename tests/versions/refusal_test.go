@@ -23,6 +23,6 @@ func TestAnEnsembleThatIsTooOldIsRefusedAtStart(t *testing.T) {
 		log, err := replica.Log()
 		require.NoError(t, err)
 		require.Contains(t, log, "this ZooKeeper ensemble is too old")
-		require.Contains(t, log, "upgrade it to 3.8 or later")
+		require.Contains(t, log, "upgrade it to 3.9.4 or later")
 	}
 }

@@ -28,7 +28,7 @@ const (
 )
 
 // ErrTooOld means that the ensemble lacks a request that zklock needs.
-var ErrTooOld = errors.New("this ZooKeeper ensemble is too old: it does not know multiRead, which came with 3.6; upgrade it to 3.8 or later")
+var ErrTooOld = errors.New("this ZooKeeper ensemble is too old: it does not know multiRead, which came with 3.6; upgrade it to 3.9.4 or later")
 
 // Floor is told how far the ensemble has got.
 type Floor interface {
