@@ -9,6 +9,7 @@ package expiry
 import (
 	"container/heap"
 	"context"
+	"math/rand/v2"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -26,6 +27,8 @@ const (
 	maxTracked = 1 << 19
 	// roundSize is the most nodes to end at once, so that other writes get between.
 	roundSize = 1024
+	// roundBytes bounds their paths, since the nodes of one lock go in one transaction.
+	roundBytes = 384 << 10
 	// roundGap lets the nodes that fall due close together share a round.
 	roundGap     = 40 * time.Millisecond
 	roundTimeout = 3 * time.Second
@@ -76,8 +79,14 @@ func (e *Expirer) Track(dir layout.Dir, holders ...layout.Node) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for _, n := range holders {
-		if id := (nodeID{dir, n.Name}); n.Kind == layout.Holder && e.timers[id] == nil && len(e.timers) < maxTracked {
+		if id := (nodeID{dir, n.Name}); n.Kind == layout.Holder && e.timers[id] == nil {
 			e.add(&timer{nodeID: id, due: now.Add(withMargin(n.TTL))})
+		}
+		if len(e.schedule) > maxTracked {
+			// Leases that were released elsewhere keep their timers, and long ones could crowd
+			// out all others. So drop one of the heap's leaves, where the late timers gather.
+			half := len(e.schedule) / 2
+			e.remove(e.schedule[half+rand.N(half)])
 		}
 	}
 }
@@ -143,13 +152,13 @@ func (e *Expirer) takeDue() (due []*timer, untilNext time.Duration) {
 	now := time.Now()
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	for len(e.schedule) > 0 && len(due) < roundSize {
+	for size := 0; len(e.schedule) > 0 && len(due) < roundSize && size < roundBytes; {
 		t := e.schedule[0]
 		if t.due.After(now) {
 			return due, t.due.Sub(now)
 		}
 		e.remove(t)
-		due = append(due, t)
+		due, size = append(due, t), size+len(t.dir)+len(t.name)
 	}
 	return due, time.Hour
 }

@@ -3,6 +3,8 @@ package expiry
 import (
 	"fmt"
 	"math/rand/v2"
+	"strconv"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -45,6 +47,17 @@ func (s scene) tracked(dir layout.Dir, ttl time.Duration) layout.Holding {
 	h := s.Grant(dir, lock.Shared, ttl)
 	s.Track(dir, h.Node)
 	return h
+}
+
+func (s scene) grantSeveral(mode lock.Mode, names ...lock.Name) {
+	node, record := layout.NewNode(layout.Holder, lock.Place{Mode: mode}, ttl), layout.Record{AtMillis: 1, Names: names}
+	for _, name := range names {
+		dir := s.Paths.Dir(name)
+		if !s.Exists(string(dir)) {
+			s.Apply(wire.Create(string(dir), nil, wire.Container))
+		}
+		s.Apply(wire.Create(dir.Child(node.Name), record.Encode(), wire.EphemeralSequential))
+	}
 }
 
 func TestALeaseEndsOnTimeAndNeverEarly(t *testing.T) {
@@ -194,21 +207,75 @@ func TestClearSparesAHolderThatComesMeanwhile(t *testing.T) {
 
 func TestAGrantOfSeveralNamesEndsInOneTransaction(t *testing.T) {
 	run(t, func(t *testing.T, s scene) {
-		record := layout.Record{AtMillis: 1, Names: []lock.Name{"x", "y", "z"}}
-		name := layout.NewNode(layout.Holder, lock.Place{Mode: lock.Exclusive}, ttl).Name
-		for _, lockName := range record.Names {
-			dir := s.Paths.Dir(lockName)
-			s.Apply(wire.Create(string(dir), nil, wire.Container), wire.Create(dir.Child(name), record.Encode(), wire.EphemeralSequential))
-			if lockName != "z" {
-				s.Track(dir, s.Listing(dir).Holders...)
-			}
+		names := []lock.Name{"x", "y", "z"}
+		s.grantSeveral(lock.Exclusive, names...)
+		for _, name := range names[:2] {
+			dir := s.Paths.Dir(name)
+			s.Track(dir, s.Listing(dir).Holders...)
 		}
 		for end := time.Now().Add(ttl + lateness); time.Now().Before(end); time.Sleep(faketree.RoundTrip / 2) {
 			require.Len(t, s.Listing(s.Paths.Dir("z")).Holders, len(s.Listing(s.dir).Holders))
 		}
-		for _, lockName := range record.Names {
-			require.False(t, s.Exists(string(s.Paths.Dir(lockName))), lockName)
+		for _, name := range names {
+			require.False(t, s.Exists(string(s.Paths.Dir(name))), name)
 		}
 		require.EqualValues(t, 1, s.Expired())
+	})
+}
+
+func TestGrantsOfSeveralNamesShareTheirListings(t *testing.T) {
+	run(t, func(t *testing.T, s scene) {
+		const leases = 200
+		for range leases {
+			s.grantSeveral(lock.Shared, "x", "y")
+		}
+		s.Track(s.dir, s.Listing(s.dir).Holders...)
+		time.Sleep(ttl + lateness)
+		require.EqualValues(t, leases, s.Expired())
+		require.False(t, s.Exists(string(s.Paths.Dir("y"))))
+		listings := 0
+		for _, request := range s.client.Requests(faketree.Read) {
+			for _, read := range request.Reads {
+				if read.Children {
+					listings++
+				}
+			}
+		}
+		require.Equal(t, 1, listings)
+	})
+}
+
+func TestACrowdWithTheLongestNameEndsInSmallTransactions(t *testing.T) {
+	run(t, func(t *testing.T, s scene) {
+		dir := s.Paths.Dir(lock.Name(strings.Repeat("%", lock.MaxNameBytes)))
+		for range roundSize {
+			s.Grant(dir, lock.Shared, ttl)
+		}
+		s.Track(dir, s.Listing(dir).Holders...)
+		time.Sleep(ttl + 2*lateness)
+		require.False(t, s.Exists(string(dir)))
+		for _, request := range s.client.Requests(faketree.Write) {
+			size := 0
+			for _, step := range request.Steps {
+				size += step.Size()
+			}
+			require.Less(t, size, 512<<10)
+		}
+	})
+}
+
+// A lease that is released on another replica leaves its timer here.
+func TestAShortLeaseIsTimedThoughLongOnesHaveFilledTheSchedule(t *testing.T) {
+	run(t, func(t *testing.T, s scene) {
+		for i := range maxTracked {
+			s.Track(s.dir, layout.Node{Kind: layout.Holder, Name: strconv.Itoa(i), TTL: time.Hour})
+		}
+		const leases = 100
+		for range leases {
+			s.tracked(s.dir, ttl)
+		}
+		require.Equal(t, maxTracked, len(s.timers))
+		time.Sleep(ttl + lateness)
+		require.EqualValues(t, leases, s.Expired())
 	})
 }

@@ -3,7 +3,6 @@ package expiry
 import (
 	"cmp"
 	"context"
-	"slices"
 
 	"example.com/zklock/zkstore/internal/commit"
 	"example.com/zklock/zkstore/internal/layout"
@@ -21,6 +20,7 @@ func (e *Expirer) endGrantsOfSeveral(ctx context.Context, clearings []*clearing)
 	var endings []*ending
 	var reads []wire.Read
 	nonces := map[string]bool{}
+	others := map[layout.Dir]map[string]layout.Node{} // the holders of the other locks, by nonce
 	for _, c := range clearings {
 		for _, h := range c.present {
 			if len(h.Names) == 0 || nonces[h.Node.Nonce] {
@@ -28,7 +28,9 @@ func (e *Expirer) endGrantsOfSeveral(ctx context.Context, clearings []*clearing)
 			}
 			nonces[h.Node.Nonce], endings = true, append(endings, &ending{clearing: c, holder: h})
 			for _, dir := range h.OtherDirs() {
-				reads = append(reads, wire.Read{Path: string(dir), Children: true})
+				if others[dir] == nil {
+					others[dir], reads = map[string]layout.Node{}, append(reads, wire.Read{Path: string(dir), Children: true})
+				}
 			}
 		}
 	}
@@ -39,16 +41,20 @@ func (e *Expirer) endGrantsOfSeveral(ctx context.Context, clearings []*clearing)
 	if err != nil {
 		return nil, err
 	}
+	for i, listing := range listings {
+		dir := layout.Dir(reads[i].Path)
+		for _, n := range layout.ParseListing(dir, listing.Children, nil).Holders {
+			others[dir][n.Nonce] = n
+		}
+	}
 	for _, end := range endings {
 		// If the lease has been renewed since, the first step fails.
 		txn := commit.Txn{Steps: []wire.Op{wire.Delete(end.holder.Path(), wire.AnyVersion)}}
 		touched = append(touched, end.dir)
 		for _, dir := range end.holder.OtherDirs() {
-			holders := layout.ParseListing(dir, listings[0].Children, nil).Holders
-			if i := slices.IndexFunc(holders, func(n layout.Node) bool { return n.Nonce == end.holder.Node.Nonce }); i >= 0 {
-				txn.Steps, touched = append(txn.Steps, wire.Delete(dir.PathOf(holders[i]), wire.AnyVersion)), append(touched, dir)
+			if n, found := others[dir][end.holder.Node.Nonce]; found {
+				txn.Steps, touched = append(txn.Steps, wire.Delete(dir.PathOf(n), wire.AnyVersion)), append(touched, dir)
 			}
-			listings = listings[1:]
 		}
 		end.pending = e.tree.Submit(txn)
 	}
