@@ -18,7 +18,7 @@ func (s *Store) Renew(ctx context.Context, req lock.Renewal) (lock.Lease, error)
 	return serve(ctx, s, s.limits.renewsAndReleases, func() (lock.Lease, error) {
 		dir := s.tree.Dir(req.Name)
 		for attempt := 0; ; attempt++ {
-			nodes, err := s.findLease(ctx, dir, req.Token)
+			nodes, err := s.findForRenewal(ctx, dir, req.Token)
 			if err == nil {
 				err = checkRenewal(req, nodes)
 			}
@@ -37,6 +37,19 @@ func (s *Store) Renew(ctx context.Context, req lock.Renewal) (lock.Lease, error)
 			}
 		}
 	})
+}
+
+// findForRenewal is findLease, except that a revoked lease is certainly still there.
+// It is refused without a write, so nothing else would show that it has gone.
+func (s *Store) findForRenewal(ctx context.Context, dir layout.Dir, token lock.Token) (leaseNodes, error) {
+	nodes, err := s.findLease(ctx, dir, token)
+	if err != nil || !nodes[0].Revoked {
+		return nodes, err
+	}
+	if err := s.reader.Barrier(ctx); err != nil {
+		return nil, err
+	}
+	return s.findLease(ctx, dir, token)
 }
 
 func checkRenewal(req lock.Renewal, nodes leaseNodes) error {

@@ -47,21 +47,24 @@ func TestAReplicaOnALaggingFollowerGivesNoStaleAnswer(t *testing.T) {
 	for _, c := range []struct {
 		name        string
 		missRelease bool // the follower misses the release, or else the grant
+		revoked     bool // before the release
 		request     func(grant harness.Answer) harness.Request
 		right       func(grant, answer harness.Answer) bool
 	}{
-		{"acquire after a release", true,
+		{"acquire after a release", true, false,
 			func(g harness.Answer) harness.Request { return acquire(g.Lease.Name) },
 			func(_, a harness.Answer) bool { return a.Status == http.StatusOK }},
-		{"inspect after a release", true, inspection,
+		{"inspect after a release", true, false, inspection,
 			func(_, a harness.Answer) bool { return a.State.Free() }},
-		{"renew after a release", true, harness.Answer.Renewal,
+		{"renew after a release", true, false, harness.Answer.Renewal,
 			func(_, a harness.Answer) bool { return a.Status == http.StatusGone }},
-		{"inspect after a grant", false, inspection,
+		{"renew after a revoked lease's release", true, true, harness.Answer.Renewal,
+			func(_, a harness.Answer) bool { return a.Status == http.StatusGone && !a.Problem.Revoked }},
+		{"inspect after a grant", false, false, inspection,
 			func(g, a harness.Answer) bool { return a.State.HeldBy(g.Lease.Token) }},
-		{"renew after a grant", false, harness.Answer.Renewal,
+		{"renew after a grant", false, false, harness.Answer.Renewal,
 			func(_, a harness.Answer) bool { return a.Status == http.StatusOK }},
-		{"release after a grant", false, harness.Answer.Release,
+		{"release after a grant", false, false, harness.Answer.Release,
 			func(_, a harness.Answer) bool { return a.Status == http.StatusNoContent }},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -69,6 +72,9 @@ func TestAReplicaOnALaggingFollowerGivesNoStaleAnswer(t *testing.T) {
 			var grant harness.Answer
 			if c.missRelease {
 				grant = current.OK(t, acquire(c.name))
+				if c.revoked {
+					current.Send(t, harness.Revoke(c.name, grant.Lease.Token)).Want(t, http.StatusAccepted)
+				}
 				lagging.WantHeld(t, grant.Lease)
 				harness.Must(t, cluster.Lag(follower))
 				current.OK(t, grant.Release())
