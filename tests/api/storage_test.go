@@ -49,9 +49,9 @@ func TestTheKeyIsNeverShownOrStored(t *testing.T) {
 	grant := a.OK(t, keyed(name, key))
 
 	holders := cluster.Tree(t).Holders(t, root)
-	i := slices.IndexFunc(holders, func(z harness.Znode) bool { return z.Created == grant.Lease.Token })
+	i := slices.IndexFunc(holders, func(z harness.Znode) bool { return strings.Contains(z.Path, name) })
 	if i < 0 {
-		t.Fatalf("no holder was created at zxid %d", grant.Lease.Token)
+		t.Fatalf("%s has no holder's node", name)
 	}
 
 	shown := map[string]string{"the node": holders[i].Path + string(holders[i].Data)}
