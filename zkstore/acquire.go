@@ -35,6 +35,8 @@ type acquisition struct {
 	listings []*layout.Listing
 	// waitIsOver is set once it has stood in the queue until the end of its wait.
 	waitIsOver bool
+	// sessionEnded is set if its last place went with its session, as in a freeze.
+	sessionEnded bool
 	// mustRead is set while only a reading of the lock can tell what to do next.
 	mustRead bool
 	// untold has the nonces of holders that this request may have made, and that
@@ -169,6 +171,9 @@ func (a *acquisition) contend(ctx context.Context) (lock.Lease, error) {
 		return lock.Lease{}, errAgain
 	case len(blocked) > 0 && a.waitLeft() <= 0 && !a.mustTakePlace():
 		return lock.Lease{}, a.inspector.RefuseHeld(ctx, blocked...)
+	case a.sessionEnded && queue.EarlierPlace(a.place, a.listings) != nil:
+		// If it took the place back, it would delete it on leaving, while the repeat still waits.
+		return lock.Lease{}, lock.Errorf(lock.Unavailable, "a repeat of this request has taken its place in the queue; wait for that one's answer, or repeat it again")
 	}
 	// Even with no wait, a reader joins other readers through the queue.
 	return lock.Lease{}, errMustQueue
@@ -212,7 +217,7 @@ func (a *acquisition) wait(caller context.Context) (lock.Lease, error) {
 		}
 	}
 
-	a.waitIsOver = errors.Is(err, queue.ErrWaitOver)
+	a.waitIsOver, a.sessionEnded = errors.Is(err, queue.ErrWaitOver), errors.Is(err, queue.ErrSessionEnded)
 	mayComeBack := a.req.KeepPlace > 0 && (a.waitIsOver || ctx.Err() != nil)
 	if party != nil && (!mayComeBack || !party.Keep(a.req.KeepPlace)) {
 		leaving, cancel := a.uninterrupted(caller)

@@ -53,3 +53,43 @@ func TestAKeptPlaceOutlivesItsReplica(t *testing.T) {
 		})
 	}
 }
+
+func TestAWaitGets503IfItsKeptPlaceCannotGetASession(t *testing.T) {
+	r := newRig(t)
+	holder := r.tapped.OK(t, acquire("x"))
+	first := r.tapped.Begin(t, waitFor("x", long))
+	r.direct.AwaitWaiters(t, "x", 1)
+	r.tap.RefuseNew()
+	keeping := harness.Acquire("x", harness.Claim{TTL: long, Wait: long, Key: harness.NewKey(), KeepPlace: 7 * time.Second})
+	r.tapped.Send(t, keeping).Want(t, http.StatusServiceUnavailable)
+
+	second := r.tapped.Begin(t, waitFor("x", long))
+	r.direct.AwaitWaiters(t, "x", 2)
+	r.tap.AcceptNew()
+	r.direct.OK(t, holder.Release())
+	r.direct.OK(t, first().Want(t, http.StatusOK).Release())
+	second().Want(t, http.StatusOK)
+}
+
+// An attempt that took the place back would delete it on leaving, while the repeat still waits.
+func TestAnAttemptThatWakesFromAFreezeLeavesThePlaceToItsRepeat(t *testing.T) {
+	r := newRig(t)
+	holder := r.direct.OK(t, acquire("x"))
+	keeping := func() harness.Request {
+		return harness.Acquire("x", harness.Claim{TTL: long, Wait: long, Key: harness.NewKey(), KeepPlace: time.Second})
+	}
+	request := keeping()
+	frozen := r.tapped.Begin(t, request)
+	r.direct.AwaitWaiters(t, "x", 1)
+	// This one shares the session, so its going shows that the session has ended.
+	go func() { _, _ = r.tapped.Do(t.Context(), keeping()) }()
+	r.direct.AwaitWaiters(t, "x", 2)
+
+	harness.Must(t, r.tapped.Freeze())
+	repeat := r.direct.Begin(t, request)
+	r.direct.AwaitWaiters(t, "x", 1)
+	harness.Must(t, r.tapped.Thaw())
+	frozen().Want(t, http.StatusServiceUnavailable)
+	r.direct.OK(t, holder.Release())
+	repeat().Want(t, http.StatusOK)
+}

@@ -69,7 +69,7 @@ type line struct {
 	nextHolders    time.Time
 	lastGrant      int64 // the zxid of the latest grant to one of these waiters
 
-	failingReads, failingGrants failures
+	failingJoins, failingReads, failingGrants failures
 }
 
 // watched is a watch that the line waits on. Its zero value never fires.

@@ -38,7 +38,7 @@ func (l *line) createNodes(ctx context.Context) error {
 		var refusal error
 		switch {
 		case outcome.Status == commit.Applied || outcome.Status == commit.Unknown:
-			l.hasQueue, l.viewIsStale = true, true
+			l.hasQueue, l.viewIsStale, l.failingJoins = true, true, failures{}
 			for _, w := range group {
 				w.state, w.mayExist = unlisted, true
 			}
@@ -51,6 +51,7 @@ func (l *line) createNodes(ctx context.Context) error {
 		case commit.Final(outcome.Err):
 			refusal = outcome.Err
 		default:
+			l.turnAwayIfStalled(group[0].reservation.session, outcome.Err)
 			return outcome.Err
 		}
 		if refusal != nil {

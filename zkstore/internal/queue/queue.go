@@ -11,6 +11,7 @@ package queue
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"time"
 
@@ -27,6 +28,8 @@ var (
 	// ErrLookAgain means that the place is lost, or that another attempt of the same
 	// request holds the lock or has an earlier place.
 	ErrLookAgain = errors.New("the lock has changed")
+	// ErrSessionEnded is an ErrLookAgain for a place that has gone with its session.
+	ErrSessionEnded = fmt.Errorf("%w: the waiter's session has ended", ErrLookAgain)
 )
 
 // Tree is ZooKeeper, as a line reads it. No read shows an earlier state than one before it.

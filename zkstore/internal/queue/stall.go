@@ -20,25 +20,48 @@ const (
 // failures is a run of failures, each while the ensemble worked.
 type failures struct{ first, last time.Time }
 
-// giveUpIfStalled counts a failure only if a waiter's own session shows that the
-// ensemble works. In an election, every place is kept.
-func (l *line) giveUpIfStalled(run *failures, cause error) {
-	ctx, cancel := context.WithTimeout(l.queues.life, probeTimeout)
+// add reports whether the run has lasted too long. It counts a failure only if the
+// probe shows that the ensemble works. In an election, every place is kept.
+func (run *failures) add(life context.Context, probe func(context.Context) error) (stalled bool) {
+	ctx, cancel := context.WithTimeout(life, probeTimeout)
 	defer cancel()
-	probe := l.waiters[len(l.waiters)-1].reservation.session.Submit(commit.Txn{}).Wait(ctx)
-	switch now := time.Now(); {
-	case probe.Status != commit.Applied:
+	if probe(ctx) != nil {
 		*run = failures{}
-	case now.Sub(run.last) > stallGap:
-		*run = failures{now, now}
-	case now.Sub(run.first) < stallLimit:
-		run.last = now
-	default:
-		run.last = now
+		return false
+	}
+	now := time.Now()
+	if now.Sub(run.last) > stallGap {
+		run.first = now
+	}
+	run.last = now
+	return now.Sub(run.first) >= stallLimit
+}
+
+// giveUpIfStalled ends every wait if reads or grants keep failing while a waiter's own session works.
+func (l *line) giveUpIfStalled(run *failures, cause error) {
+	session := l.waiters[len(l.waiters)-1].reservation.session
+	if run.add(l.queues.life, func(ctx context.Context) error { return session.Submit(commit.Txn{}).Wait(ctx).Err }) {
 		l.dismiss(&lock.Error{
 			Code:   lock.Unavailable,
 			Detail: "this replica cannot make grants although ZooKeeper works, so it gave up its place in the queue; repeat the request on another",
 			Cause:  cause,
 		})
+	}
+}
+
+// turnAwayIfStalled refuses the arrivals on a session that keeps failing while the Tree
+// works. They would keep later arrivals, on other sessions, from getting their nodes.
+func (l *line) turnAwayIfStalled(session *waiterSession, cause error) {
+	if !l.failingJoins.add(l.queues.life, l.queues.Tree.Barrier) {
+		return
+	}
+	for _, w := range l.waiters {
+		if w.state == arriving && w.reservation.session == session {
+			w.fail(&lock.Error{
+				Code:   lock.Unavailable,
+				Detail: "this replica cannot join the queue although ZooKeeper works; repeat the request on another, and check maxClientCnxns",
+				Cause:  cause,
+			})
+		}
 	}
 }

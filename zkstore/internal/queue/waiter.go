@@ -71,7 +71,7 @@ func (w *Waiter) await(ctx context.Context) (Turn, error) {
 		case <-over:
 			return Turn{}, ErrWaitOver
 		case <-w.expiry:
-			return Turn{}, ErrLookAgain
+			return Turn{}, ErrSessionEnded
 		case <-ctx.Done():
 			return Turn{}, context.Cause(ctx)
 		}
