@@ -201,7 +201,7 @@ func (a *acquisition) wait(caller context.Context) (lock.Lease, error) {
 	defer end()
 	party, err := a.queues.Join(ctx, a.req, a.listings)
 	a.listings = nil // a long queue's listing must not be kept by each of its waiters
-	for attempt := 0; err == nil; attempt++ {
+	for err == nil {
 		var turn queue.Turn
 		if turn, err = party.Await(ctx); err != nil {
 			break
@@ -212,8 +212,7 @@ func (a *acquisition) wait(caller context.Context) (lock.Lease, error) {
 			return granted, failure
 		}
 		if err = failure; errors.Is(err, errAgain) {
-			party.Failed(outcome)
-			err = retry.Pause(ctx, attempt)
+			err = party.Failed(ctx, outcome)
 		}
 	}
 

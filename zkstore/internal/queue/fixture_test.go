@@ -141,7 +141,7 @@ func (r request) try(guard []wire.Op) (layout.Holding, error) {
 	dir, n := r.scene.dir, layout.NewNode(layout.Holder, r.place, time.Hour).InSlot(*r.slot)
 	written, err := r.scene.Try(append(guard, wire.Create(dir.Child(n.Name), nil, wire.EphemeralSequential))...)
 	if err != nil {
-		r.Failed(commit.Outcome{Status: commit.Rejected, Err: err})
+		require.NoError(r.scene.t, r.Failed(r.scene.t.Context(), commit.Outcome{Status: commit.Rejected, Err: err}))
 		return layout.Holding{}, err
 	}
 	r.Granted(written.Zxid)

@@ -66,3 +66,23 @@ func TestAPlainReaderKeepsToTheHoldersLimitAndItsOwnTurn(t *testing.T) {
 		second.take()
 	})
 }
+
+func TestAWaiterThatKeepsLosingGetsItsTurnAfterItsPause(t *testing.T) {
+	run(t, func(t *testing.T, s *scene) {
+		s.Release(s.holder)
+		loser := s.a.joinWithLimit(1000)
+		grantElsewhere := func() {
+			s.Apply(wire.SetData(string(s.dir), nil, wire.AnyVersion))
+			s.Release(s.Grant(s.dir, lock.Shared, time.Hour))
+		}
+		for range 10 {
+			guard := loser.turn(promptly)
+			grantElsewhere()
+			duringPause := time.AfterFunc(10*time.Millisecond, grantElsewhere)
+			_, err := loser.try(guard)
+			duringPause.Stop()
+			require.ErrorIs(t, err, wire.ErrBadVersion)
+		}
+		loser.take()
+	})
+}

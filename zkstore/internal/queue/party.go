@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"example.com/zklock/zkstore/internal/commit"
+	"example.com/zklock/zkstore/internal/retry"
 	"example.com/zklock/zkstore/internal/wire"
 )
 
@@ -33,14 +34,20 @@ func (p Party) Await(ctx context.Context) (Turn, error) {
 	return all, nil
 }
 
-// Failed says that the grant was not applied, or may not have been. Await may
-// then be called again.
-func (p Party) Failed(outcome commit.Outcome) {
+// Failed says that the grant was not applied, or may not have been. If it returns
+// nil, Await may be called again.
+//
+// It pauses before it asks for the next turn. Any grant on another replica spoils a
+// turn, so a request that paused with one in hand would lose ever more often.
+func (p Party) Failed(ctx context.Context, outcome commit.Outcome) error {
+	err := retry.Pause(ctx, p[0].failedGrants)
+	p[0].failedGrants++
 	if outcome.Status == commit.Rejected {
 		p.send(message{event: rejected})
 	} else {
 		p.send(message{event: unable, cause: outcome.Err})
 	}
+	return err
 }
 
 // Granted says that the grant was applied, which has deleted the waiters' nodes.

@@ -64,8 +64,7 @@ func TestAReplicaThatCannotGrantGivesUpAlthoughOthersComeAndGo(t *testing.T) {
 
 		_, err := stalled.await(ages)
 		for ; err == nil && time.Since(since) < ages; _, err = stalled.await(ages) {
-			time.Sleep(100 * time.Millisecond)
-			stalled.Failed(commit.Outcome{Status: commit.NotSent, Err: errors.New("too many connections")})
+			require.NoError(t, stalled.Failed(t.Context(), commit.Outcome{Status: commit.NotSent, Err: errors.New("too many connections")}))
 		}
 		wantGivenUp(t, err, since)
 		stalled.leave()

@@ -39,6 +39,7 @@ type Waiter struct {
 	hasOtherLocks bool   // so it may sit on its turn until it has theirs too
 	sawAttempts   bool   // it knew of the earlier attempts of its request when it joined
 	attempt       string // if it took its node over, what it wrote in the record
+	failedGrants  int    // only its request counts these
 
 	turns   chan Turn     // receives a value each time that it is given its turn
 	failed  chan error    // receives the first reason why its whole party must leave
