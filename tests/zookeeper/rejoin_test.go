@@ -3,6 +3,8 @@ package zookeeper_test
 import (
 	"context"
 	"fmt"
+	"os"
+	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -41,10 +43,36 @@ func TestFollowersThatRejoinKeepEveryWrite(t *testing.T) {
 		require.NoError(t, follower.Start())
 		require.NoError(t, zk.WaitReady(harness.Context(t)))
 	}
+	awaitEqualTrees(t, zk, written)
+}
 
+// This is the cure that docs/upgrading.md gives for a follower that differs.
+func TestAnEmptiedFollowerCopiesTheLeadersTree(t *testing.T) {
+	zk := start(t, ensemble.Config{Servers: 3})
+	leader, err := zk.Leader(harness.Context(t))
+	require.NoError(t, err)
+	tree, follower := replicas.Tree(t, zk.Addrs()[leader]), zk.Servers()[(leader+1)%3]
+	const nodes = 100
+	for i := range nodes {
+		require.NoError(t, tree.Create(fmt.Sprint("/", i), nil))
+	}
+
+	follower.Kill()
+	files, err := filepath.Glob(filepath.Join(follower.DataDir(), "version-2", "*"))
+	require.NoError(t, err)
+	require.NotEmpty(t, files)
+	for _, file := range files {
+		require.NoError(t, os.Remove(file))
+	}
+	require.NoError(t, follower.Start())
+	awaitEqualTrees(t, zk, nodes)
+}
+
+func awaitEqualTrees(t *testing.T, zk *ensemble.Ensemble, written int) {
+	t.Helper()
 	harness.Eventually(t, func() error {
 		var counts [3]int
-		for i, server := range servers {
+		for i, server := range zk.Servers() {
 			status, err := server.Status(t.Context())
 			if err != nil {
 				return err
