@@ -274,7 +274,10 @@ func TestAShortLeaseIsTimedThoughLongOnesHaveFilledTheSchedule(t *testing.T) {
 		for range leases {
 			s.tracked(s.dir, ttl)
 		}
-		require.Equal(t, maxTracked, len(s.timers))
+		s.mu.Lock()
+		timers := len(s.timers)
+		s.mu.Unlock()
+		require.Equal(t, maxTracked, timers)
 		time.Sleep(ttl + lateness)
 		require.EqualValues(t, leases, s.Expired())
 	})
