@@ -24,7 +24,8 @@ var (
 	errMustQueue = errors.New("the lock has a queue")
 )
 
-// acquisition is one request on its way to a grant.
+// acquisition is one request on its way to a grant. Its methods return the lease by
+// pointer, since copies in their frames would double the stack of every waiter.
 type acquisition struct {
 	*Store
 	req   lock.Request
@@ -56,17 +57,19 @@ func (s *Store) Acquire(ctx context.Context, req lock.Request) (lock.Lease, erro
 		}
 	}
 	granted, err := a.run(ctx)
-	if err == nil || len(a.untold) == 0 {
-		return granted, s.explain(err)
+	if err == nil {
+		return *granted, nil
 	}
-	s.undoLater(a.dirs[0], a.untold, req.KeepPlace)
-	if refusal := lock.AsError(err); refusal.Code != lock.Unavailable {
-		err = fmt.Errorf("the reply to a grant was lost, and then: %s", refusal.Detail)
+	if len(a.untold) > 0 {
+		s.undoLater(a.dirs[0], a.untold, req.KeepPlace)
+		if refusal := lock.AsError(err); refusal.Code != lock.Unavailable {
+			err = fmt.Errorf("the reply to a grant was lost, and then: %s", refusal.Detail)
+		}
 	}
 	return lock.Lease{}, s.explain(err)
 }
 
-func (a *acquisition) run(ctx context.Context) (lock.Lease, error) {
+func (a *acquisition) run(ctx context.Context) (*lock.Lease, error) {
 	for attempt, since := 0, time.Now(); ; attempt++ {
 		granted, err := a.try(ctx)
 		if errors.Is(err, errMustQueue) {
@@ -78,15 +81,15 @@ func (a *acquisition) run(ctx context.Context) (lock.Lease, error) {
 		}
 		// Only time in the queue counts as waiting. An outage is reported as soon as ever.
 		if time.Since(since) > a.cfg.Timeout || retry.Pause(ctx, attempt) != nil {
-			return lock.Lease{}, a.servers.Explain(err)
+			return nil, a.servers.Explain(err)
 		}
 	}
 }
 
 // try takes the lock if it is free. Otherwise it reads the lock, and decides on that.
-func (a *acquisition) try(ctx context.Context) (lock.Lease, error) {
+func (a *acquisition) try(ctx context.Context) (*lock.Lease, error) {
 	if err := a.admit(ctx, a.limits.acquires, a.waitLeft()); err != nil {
-		return lock.Lease{}, err
+		return nil, err
 	}
 	defer a.limits.acquires.Leave()
 	if a.req.Wait > 0 {
@@ -95,10 +98,10 @@ func (a *acquisition) try(ctx context.Context) (lock.Lease, error) {
 		defer cancel()
 	}
 	if err := a.checkFloor(ctx); err != nil {
-		return lock.Lease{}, err
+		return nil, err
 	}
 	if err := a.ensureTree(ctx); err != nil {
-		return lock.Lease{}, err
+		return nil, err
 	}
 
 	// Only a write checks the TTL, so one that is not known to be good must make it.
@@ -107,7 +110,7 @@ func (a *acquisition) try(ctx context.Context) (lock.Lease, error) {
 	case a.mustRead:
 	case goodTTL && a.req.Wait > 0 && len(a.dirs) == 1 && a.queues.Busy(a.dirs[0]):
 		a.listings = []*layout.Listing{{Dir: a.dirs[0], HasQueue: true}}
-		return lock.Lease{}, errMustQueue
+		return nil, errMustQueue
 	case a.limits.tries.Begin(a.req.Name):
 		defer a.limits.tries.End(a.req.Name)
 		fallthrough
@@ -121,28 +124,28 @@ func (a *acquisition) try(ctx context.Context) (lock.Lease, error) {
 
 // takeFree creates the container and the holder at once, which succeeds only if
 // nobody holds or waits.
-func (a *acquisition) takeFree(ctx context.Context) (lock.Lease, error) {
+func (a *acquisition) takeFree(ctx context.Context) (*lock.Lease, error) {
 	var turn queue.Turn
 	for _, dir := range a.dirs {
 		turn.Guard = append(turn.Guard, wire.Create(string(dir), nil, wire.Container))
 	}
 	granted, outcome, err := a.grant(ctx, turn, true)
 	if errors.Is(outcome.Err, wire.ErrNoNode) {
-		return lock.Lease{}, commit.ErrNoTree // its bucket is missing
+		return nil, commit.ErrNoTree // its bucket is missing
 	}
 	a.mustRead = errors.Is(err, errAgain) && outcome.Status != commit.NotSent
 	return granted, err
 }
 
 // contend answers on current listings, or returns errMustQueue or errAgain.
-func (a *acquisition) contend(ctx context.Context) (lock.Lease, error) {
+func (a *acquisition) contend(ctx context.Context) (*lock.Lease, error) {
 	a.listings = make([]*layout.Listing, len(a.dirs))
 	err := parallel.For(len(a.dirs), func(i int) (err error) {
 		a.listings[i], err = a.inspector.List(ctx, a.dirs[i])
 		return err
 	})
 	if err != nil {
-		return lock.Lease{}, err
+		return nil, err
 	}
 	var inUse bool
 	var blocked []layout.Dir
@@ -161,22 +164,22 @@ func (a *acquisition) contend(ctx context.Context) (lock.Lease, error) {
 
 	switch {
 	case err != nil:
-		return lock.Lease{}, err
+		return nil, err
 	case !inUse:
 		for _, listing := range a.listings {
 			if listing.DirZxid != 0 {
 				_ = a.expirer.Clear(ctx, listing.Dir) // the next try notices a container that is left
 			}
 		}
-		return lock.Lease{}, errAgain
+		return nil, errAgain
 	case len(blocked) > 0 && a.waitLeft() <= 0 && !a.mustTakePlace():
-		return lock.Lease{}, a.inspector.RefuseHeld(ctx, blocked...)
+		return nil, a.inspector.RefuseHeld(ctx, blocked...)
 	case a.sessionEnded && queue.EarlierPlace(a.place, a.listings) != nil:
 		// If it took the place back, it would delete it on leaving, while the repeat still waits.
-		return lock.Lease{}, lock.Errorf(lock.Unavailable, "a repeat of this request has taken its place in the queue; wait for that one's answer, or repeat it again")
+		return nil, lock.Errorf(lock.Unavailable, "a repeat of this request has taken its place in the queue; wait for that one's answer, or repeat it again")
 	}
 	// Even with no wait, a reader joins other readers through the queue.
-	return lock.Lease{}, errMustQueue
+	return nil, errMustQueue
 }
 
 // mustTakePlace reports whether a request that is about to be refused has yet to
@@ -193,10 +196,10 @@ func (a *acquisition) isMine(n layout.Node) bool {
 }
 
 // wait takes a place in the queue, and makes a grant whenever its turn has come.
-func (a *acquisition) wait(caller context.Context) (lock.Lease, error) {
+func (a *acquisition) wait(caller context.Context) (*lock.Lease, error) {
 	ctx, end, err := a.limits.waits.Begin(caller)
 	if err != nil {
-		return lock.Lease{}, err
+		return nil, err
 	}
 	defer end()
 	party, err := a.queues.Join(ctx, a.req, a.listings)
@@ -222,11 +225,11 @@ func (a *acquisition) wait(caller context.Context) (lock.Lease, error) {
 		leaving, cancel := a.uninterrupted(caller)
 		defer cancel()
 		if stuck := party.Leave(leaving); stuck != nil {
-			return lock.Lease{}, stuck
+			return nil, stuck
 		}
 	}
 	if a.waitIsOver || errors.Is(err, queue.ErrLookAgain) {
 		a.mustRead, err = true, errAgain
 	}
-	return lock.Lease{}, err
+	return nil, err
 }

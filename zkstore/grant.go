@@ -19,7 +19,7 @@ import (
 
 // grant creates the holder in each lock, in one transaction with the steps that make
 // that safe. It returns errAgain if that was not applied, or may not have been.
-func (a *acquisition) grant(ctx context.Context, turn queue.Turn, alone bool) (lock.Lease, commit.Outcome, error) {
+func (a *acquisition) grant(ctx context.Context, turn queue.Turn, alone bool) (*lock.Lease, commit.Outcome, error) {
 	node := layout.NewNode(layout.Holder, a.place, a.req.TTL)
 	if turn.Slot > 0 {
 		node = node.InSlot(turn.Slot)
@@ -41,23 +41,23 @@ func (a *acquisition) grant(ctx context.Context, turn queue.Turn, alone bool) (l
 		a.untold = append(a.untold, node.Nonce)
 	}
 	if clamped, ok := errors.AsType[*lease.ClampedError](outcome.Err); ok {
-		return lock.Lease{}, outcome, a.leases.Refuse(ctx, clamped)
+		return nil, outcome, a.leases.Refuse(ctx, clamped)
 	}
 	if commit.Final(outcome.Err) {
-		return lock.Lease{}, outcome, outcome.Err
+		return nil, outcome, outcome.Err
 	}
 	if outcome.Status != commit.Applied {
-		return lock.Lease{}, outcome, fmt.Errorf("%w: %s", errAgain, outcome.Err.Error())
+		return nil, outcome, fmt.Errorf("%w: %s", errAgain, outcome.Err.Error())
 	}
 
 	if err := errors.Join(a.floor.Check(a.markBeforeGrant, outcome.Zxid), context.Cause(ctx)); err != nil {
-		return lock.Lease{}, outcome, err
+		return nil, outcome, err
 	}
 	var h layout.Holding
 	for i, created := range outcome.Paths[len(turn.Guard):] {
 		node, understood := layout.ParseNode(path.Base(created))
 		if !understood {
-			return lock.Lease{}, outcome, fmt.Errorf("ZooKeeper named the holder %q", created)
+			return nil, outcome, fmt.Errorf("ZooKeeper named the holder %q", created)
 		}
 		h = record.Holding(a.dirs[i], node, data, wire.Stat{Czxid: outcome.Zxid})
 		a.remember(holders.Found{Holding: h, Alone: alone})
@@ -66,46 +66,46 @@ func (a *acquisition) grant(ctx context.Context, turn queue.Turn, alone bool) (l
 }
 
 // adopt answers with a grant that exists, and renews it so that its lease starts now.
-func (a *acquisition) adopt(ctx context.Context, dir layout.Dir, n layout.Node) (lock.Lease, error) {
+func (a *acquisition) adopt(ctx context.Context, dir layout.Dir, n layout.Node) (*lock.Lease, error) {
 	a.mustRead = true
 	h, err := a.inspector.Holding(ctx, dir, n)
 	if errors.Is(err, wire.ErrNoNode) {
-		return lock.Lease{}, errAgain
+		return nil, errAgain
 	}
 	if err != nil {
-		return lock.Lease{}, err
+		return nil, err
 	}
 	if parameter := h.FirstClaim().Differs(a.req.Claim); parameter != "" {
-		return lock.Lease{}, lock.Errorf(lock.IdempotencyMismatch,
+		return nil, lock.Errorf(lock.IdempotencyMismatch,
 			"this Idempotency-Key was first sent with another %s; repeat that request exactly, or use a fresh key", parameter)
 	}
 	if h.Revoked {
-		return lock.Lease{}, refuseRevoked(h)
+		return nil, refuseRevoked(h)
 	}
 	own := slices.Contains(a.untold, n.Nonce)
 	if own {
 		if err := a.floor.Check(a.markBeforeGrant, int64(h.Token)); err != nil {
-			return lock.Lease{}, err
+			return nil, err
 		}
 	}
 	nodes, err := a.withOtherNodes(ctx, holders.Found{Holding: h})
 	if err != nil {
-		return lock.Lease{}, err
+		return nil, err
 	}
 	if !nodes.whole() {
-		return lock.Lease{}, errAgain
+		return nil, errAgain
 	}
 	renewed, outcome := a.extendLease(ctx, nodes, h.TTL)
 	switch {
 	case outcome.Status == commit.Applied:
 		return a.leaseOf(renewed, outcome, !own), nil
 	case commit.Final(outcome.Err):
-		return lock.Lease{}, outcome.Err
+		return nil, outcome.Err
 	}
 	a.forget(nodes)
-	return lock.Lease{}, errAgain
+	return nil, errAgain
 }
 
-func (a *acquisition) leaseOf(h lock.Holder, outcome commit.Outcome, replayed bool) lock.Lease {
-	return lock.Lease{Name: a.req.Name, Holder: h, Waited: outcome.Lease.Start.Monotonic.Sub(a.req.Arrived), Replayed: replayed}
+func (a *acquisition) leaseOf(h lock.Holder, outcome commit.Outcome, replayed bool) *lock.Lease {
+	return &lock.Lease{Name: a.req.Name, Holder: h, Waited: outcome.Lease.Start.Monotonic.Sub(a.req.Arrived), Replayed: replayed}
 }
