@@ -99,6 +99,16 @@ func TestAReleaseWhoseReplyIsLostIsNotCalledStale(t *testing.T) {
 	r.tapped.WantHeld(t, successor.Lease)
 }
 
+// Every suite relies on this when a busy machine makes a server slow.
+func TestOKAcceptsAReleaseThatWasAppliedButNotConfirmed(t *testing.T) {
+	r := newRig(t)
+	grant := r.tapped.OK(t, acquire("x"))
+	trap := r.tap.DropReply(deletesHolder)
+	r.tapped.OK(t, grant.Release()).WantProblem(t, http.StatusServiceUnavailable, "unavailable")
+	harness.Must(t, trap.Wait(harness.Context(t)))
+	r.direct.WantFree(t, "x")
+}
+
 // A new container numbers its children from 0 again, so only the nonce keeps
 // the late delete from naming the next holder.
 func TestADelayedReleaseSparesTheNextHolder(t *testing.T) {

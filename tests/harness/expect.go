@@ -73,10 +73,17 @@ func (c *Caller) Send(t testing.TB, r Request) Answer {
 	return c.Begin(t, r)()
 }
 
-// OK is Send for a request that must succeed.
+// OK is Send for a request that must succeed. On a busy machine a replica may leave
+// a slow server while that applies a release, and must then answer 503. Such a
+// release has succeeded if its repeat finds the lease gone.
 func (c *Caller) OK(t testing.TB, r Request) Answer {
 	t.Helper()
-	return c.Send(t, r).Want(t, http.StatusOK, http.StatusNoContent)
+	answer := c.Send(t, r)
+	if r.Method == http.MethodDelete && answer.Status == http.StatusServiceUnavailable && c.Settle(t, r).Status == http.StatusGone {
+		t.Logf("applied, but not confirmed: %v", answer)
+		return answer
+	}
+	return answer.Want(t, http.StatusOK, http.StatusNoContent)
 }
 
 // Settle repeats a request while it gets 503, as the contract tells callers to.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -45,7 +46,8 @@ func (r *Replica) Close() error {
 	return CheckLog(log)
 }
 
-// Report shows the end of the log, or the part from its first race or panic.
+// Report shows the end of the log, or the part from its first race or panic, after
+// the warnings and errors that came before that.
 func (r *Replica) Report() string {
 	const shownLines = 80
 	log, err := r.Log()
@@ -61,6 +63,10 @@ func (r *Replica) Report() string {
 		}
 	}
 	to := min(from+shownLines, len(lines))
-	return fmt.Sprintf("the log of replica %s, lines %d to %d of %d:\n%s",
-		r.Addr(), from+1, to, len(lines), strings.Join(lines[from:to], "\n"))
+	warnings := slices.DeleteFunc(slices.Clone(lines[:from]), func(line string) bool {
+		return !strings.Contains(line, `"level":"warn"`) && !strings.Contains(line, `"level":"error"`)
+	})
+	shown := slices.Concat(warnings[:min(len(warnings), shownLines)], lines[from:to])
+	return fmt.Sprintf("the log of replica %s, earlier warnings and then lines %d to %d of %d:\n%s",
+		r.Addr(), from+1, to, len(lines), strings.Join(shown, "\n"))
 }
