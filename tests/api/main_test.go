@@ -46,6 +46,7 @@ func TestMain(m *testing.M) {
 			started = append(started, replica)
 		}
 		a, b = started[0], started[1]
+		a.AcceptsUnconfirmed, b.AcceptsUnconfirmed = true, true
 		if err := errors.Join(a.WaitReady(ctx), b.WaitReady(ctx)); err != nil {
 			return err
 		}

@@ -99,9 +99,10 @@ func TestAReleaseWhoseReplyIsLostIsNotCalledStale(t *testing.T) {
 	r.tapped.WantHeld(t, successor.Lease)
 }
 
-// Every suite relies on this when a busy machine makes a server slow.
+// The API suite relies on this when a busy machine makes a server slow.
 func TestOKAcceptsAReleaseThatWasAppliedButNotConfirmed(t *testing.T) {
 	r := newRig(t)
+	r.tapped.AcceptsUnconfirmed = true
 	grant := r.tapped.OK(t, acquire("x"))
 	trap := r.tap.DropReply(deletesHolder)
 	r.tapped.OK(t, grant.Release()).WantProblem(t, http.StatusServiceUnavailable, "unavailable")

@@ -54,6 +54,11 @@ var loadSpec = sync.OnceValues(func() (*openapi3.T, error) {
 // Caller sends requests to one replica, with no renewal and no retry of its
 // own, and checks every response against openapi.yaml.
 type Caller struct {
+	// AcceptsUnconfirmed lets OK pass a release that got 503, if its repeat finds the
+	// lease gone. On a busy machine a replica may leave a slow server while that
+	// applies a release, and must then answer so.
+	AcceptsUnconfirmed bool
+
 	base   string
 	spec   *openapi3.T
 	client *http.Client

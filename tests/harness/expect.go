@@ -73,13 +73,12 @@ func (c *Caller) Send(t testing.TB, r Request) Answer {
 	return c.Begin(t, r)()
 }
 
-// OK is Send for a request that must succeed. On a busy machine a replica may leave
-// a slow server while that applies a release, and must then answer 503. Such a
-// release has succeeded if its repeat finds the lease gone.
+// OK is Send for a request that must succeed.
 func (c *Caller) OK(t testing.TB, r Request) Answer {
 	t.Helper()
 	answer := c.Send(t, r)
-	if r.Method == http.MethodDelete && answer.Status == http.StatusServiceUnavailable && c.Settle(t, r).Status == http.StatusGone {
+	unconfirmed := r.Method == http.MethodDelete && answer.Status == http.StatusServiceUnavailable
+	if unconfirmed && c.AcceptsUnconfirmed && c.Settle(t, r).Status == http.StatusGone {
 		t.Logf("applied, but not confirmed: %v", answer)
 		return answer
 	}
