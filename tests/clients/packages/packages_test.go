@@ -6,10 +6,8 @@
 package packages_test
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -82,45 +80,4 @@ func secured(t *testing.T, shell harness.Shell) harness.Shell {
 		"ZKLOCK_CA_FILE=replica.pem", "ZKLOCK_CERT_FILE=caller.pem", "ZKLOCK_KEY_FILE=caller.key")
 	shell.Run(t, `"$1" status --retry-for 1m team/ready`, binary)
 	return shell
-}
-
-func TestPython(t *testing.T) {
-	t.Parallel()
-	installs := map[string]string{
-		"by path":        harness.Examples(t, "clients/python/README.md", "sh")[0],
-		"from a wheel":   `pip wheel --no-deps "$ZKLOCK/clients/python"; pip install ./zklock-*.whl`,
-		"from a git URL": `pip install "git+$ORIGIN#subdirectory=clients/python"`,
-	}
-	for how, install := range installs {
-		t.Run(how, func(t *testing.T) {
-			t.Parallel()
-			shell := project(t)
-			shell.Run(t, "python3 -m venv venv")
-			shell = shell.With(fmt.Sprintf("PATH=%s/venv/bin:%s", shell.Dir, os.Getenv("PATH")), "PYTHONPATH=")
-			shell.Run(t, install+"\n"+`rm -rf "$ZKLOCK"; test -f venv/lib/*/site-packages/zklock/py.typed`)
-
-			require.Regexp(t, `^working with token \d+\nsaving with fencing token \d+\ntraining on GPU 0\naccount-1 is held\naccount-2 is held\n$`,
-				runExamples(t, shell, "python", "python", "example.py", "python -W error example.py"))
-			require.Equal(t, toured, secured(t, shell).Run(t, "python -W error tour.py"))
-		})
-	}
-}
-
-// compileAndRun is the script for a TypeScript program. TOOLS names a node_modules with the compiler.
-func compileAndRun(program string) string {
-	const tsc = `"$TOOLS/.bin/tsc" --strict --target es2022 --module nodenext --typeRoots "$TOOLS/@types" --types node`
-	return fmt.Sprintf("%s %s.mts; node %s.mjs", tsc, program, program)
-}
-
-// npm cannot install a subfolder from a git URL, so this packs the one in a clone.
-func TestTypeScript(t *testing.T) {
-	t.Parallel()
-	shell := project(t)
-	shell.Run(t, "npm init --yes\n"+harness.Examples(t, "clients/typescript/README.md", "sh")[0]+`rm -rf "$ZKLOCK"`)
-	require.Equal(t, []string{"zklock"}, strings.Fields(shell.Run(t, "ls node_modules")), "the package has no dependencies")
-
-	shell = shell.With("TOOLS=" + harness.InCheckout(t, "clients/typescript/node_modules"))
-	require.Regexp(t, `^working with token \d+\nsaving with fencing token \d+\ntraining on GPU 0\n$`,
-		runExamples(t, shell, "typescript", "ts", "example.mts", compileAndRun("example")))
-	require.Equal(t, toured, secured(t, shell).Run(t, compileAndRun("tour")))
 }

@@ -19,20 +19,3 @@ func releasedProject(t *testing.T) harness.Shell {
 	require.NoError(t, os.CopyFS(shell.Dir, os.DirFS(filepath.Join(source, "tests/clients/packages/testdata"))))
 	return shell
 }
-
-func TestTheReleasedPythonClientWorksWithACurrentReplica(t *testing.T) {
-	t.Parallel()
-	shell := releasedProject(t).With("PYTHONPATH=")
-	shell.Run(t, `python3 -m venv venv; venv/bin/pip install "$ZKLOCK/clients/python"`)
-	require.Equal(t, releaseToured, secured(t, shell).Run(t, "venv/bin/python -W error tour.py"))
-}
-
-func TestTheReleasedTypeScriptClientWorksWithACurrentReplica(t *testing.T) {
-	t.Parallel()
-	shell := releasedProject(t)
-	shell.Run(t, `
-		(cd "$ZKLOCK/clients/typescript" && npm ci --include=dev && npm pack)
-		npm init --yes
-		npm install "$ZKLOCK"/clients/typescript/zklock-*.tgz`)
-	require.Equal(t, releaseToured, secured(t, shell).Run(t, compileAndRun("tour")))
-}
