@@ -4,8 +4,6 @@ package manual_test
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -22,15 +20,16 @@ import (
 func TestEveryExampleHasATest(t *testing.T) {
 	t.Parallel()
 	testedBy := map[string][]string{
-		"this file":               {"README.md sh", "docs/api.md sh", "docs/cron.md crontab", "docs/fencing.md sql", "docs/production.md sh", "docs/upgrading.md sh"},
+		"this file":               {"README.md sh", "docs/api.md sh", "docs/cron.md crontab", "docs/fencing.md sql", "docs/upgrading.md sh"},
 		"tests/client":            {"README.md go", "docs/client.md go"},
 		"tests/clients/generated": {"docs/sdks.md sh"}, // and tests/sdk
 		"tests/clients/packages": {
 			"README.md python", "clients/python/README.md sh", "clients/python/README.md python",
 			"README.md ts", "clients/typescript/README.md sh", "clients/typescript/README.md ts",
 		},
-		"tests/stack":     {"docs/containers.md sh"},
-		"tests/zookeeper": {"docs/recovery.md sh"},
+		"production_test.go": {"docs/production.md ini", "docs/production.md sh", "docs/production.md yaml"},
+		"tests/stack":        {"docs/containers.md sh"},
+		"tests/zookeeper":    {"docs/recovery.md sh"},
 	}
 	var tested, found []string
 	for _, kinds := range testedBy {
@@ -76,23 +75,6 @@ func TestTheFencingStatementsAreTheTutorials(t *testing.T) {
 	for line := range strings.Lines(harness.Examples(t, "docs/fencing.md", "sql")[0]) {
 		require.Contains(t, harness.Source(t, "examples/tutorial/charge.py"), `"`+strings.TrimSuffix(line, ";\n")+`"`)
 	}
-}
-
-func TestTheProductionReplicaServes(t *testing.T) {
-	t.Parallel()
-	r := newReader(t)
-	port, err := ensemble.FreePort()
-	require.NoError(t, err)
-	addr := fmt.Sprint("127.0.0.1:", port)
-	harness.NewIdentity(t, "replica").Save(t, filepath.Join(r.Dir, "cert.pem"), filepath.Join(r.Dir, "key.pem"))
-	require.NoError(t, os.WriteFile(filepath.Join(r.Dir, "key"), []byte(r.Run(t, "zklock keygen ops --role admin --append keys")), 0o600))
-
-	ours := strings.NewReplacer("zk1:2181,zk2:2181,zk3:2181", harness.Addrs(cluster)[0], ":8080", addr)
-	replica := openTerminal(t, "replica", r.With("ZKLOCK_DRAIN=0"))
-	replica.press(t, ours.Replace(harness.Examples(t, "docs/production.md", "sh")[0]))
-	defer replica.press(t, "\x03") // A replica outlives its terminal, since a hang-up only makes it reload.
-	caller := r.With("ZKLOCK_URL=https://"+addr, "ZKLOCK_CA_FILE=cert.pem", "ZKLOCK_API_KEY_FILE=key", "ZKLOCK_RETRY_FOR=1m")
-	require.Equal(t, "held\n", caller.Run(t, "zklock run x -- echo held"))
 }
 
 func TestOneServersHoldersAreListed(t *testing.T) {
