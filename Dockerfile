@@ -5,7 +5,7 @@ FROM ${GO_IMAGE} AS build
 WORKDIR /src
 COPY . .
 ARG VERSION=dev
-# No separate "go mod download": most of go.mod serves only the tests.
+# No separate "go mod download": much of go.mod serves only the container tests.
 RUN CGO_ENABLED=0 GOTOOLCHAIN=auto go build -trimpath -ldflags "-s -w -X main.version=${VERSION}" -o /zklock .
 
 FROM scratch

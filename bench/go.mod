@@ -1,6 +1,6 @@
 module example.com/zklock/bench
 
-go 1.26.8
+go 1.26.0
 
 require (
 	example.com/zklock v0.0.0

@@ -13,4 +13,4 @@ fi
 echo "On containers, with ${images//$'\n'/ }"
 export ZKLOCK_TEST_BACKEND=containers
 go run ./scripts/gotest "$@" ./tests/api
-go run ./scripts/gotest -run "$faults" "$@" ./tests/failure
+go run ./scripts/gotest -run "$faults" "$@" ./tests/faults/scripted

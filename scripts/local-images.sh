@@ -60,7 +60,7 @@ build_zookeeper() {
 
 build_go() {
 	local inputs packages root=$work/go/root
-	export CGO_ENABLED=0
+	export CGO_ENABLED=0 GOWORK=off # as in the Dockerfile
 	packages=$(go list -deps -f '{{if .Standard}}{{.ImportPath}}{{else if not .Module.Main}}{{.ImportPath}} {{.Module.Version}}{{end}}' . | sort)
 	inputs=$({ built_from $base && go version && echo "$packages" && cat docker/local/go/* && declare -f build_go; } | digest)
 	[[ $(built_from $golang) != "$inputs" ]] || return 0

@@ -34,7 +34,7 @@
 //	token_order  A grant of a slot or an account had no higher token than the last.
 //
 // Too many holders show as one of the first two. An overlap that is shorter than a
-// request's latency can go unseen, so tests/faults is the thorough check.
+// request's latency can go unseen, so tests/faults/random is the thorough check.
 //
 // In mission, a job holds its lock for 1 to 2 s, except that 2% hold it for 10 s
 // and renew every 3 s. The rate counts grants. The loop is open: jobs start on time

@@ -15,18 +15,18 @@ import (
 // BinaryVariable names a zklock binary to test instead of building one.
 const BinaryVariable = "ZKLOCK_TEST_BINARY"
 
-// moduleRoot is the nearest directory, from the working one up, with a go.mod.
-var moduleRoot = sync.OnceValues(func() (string, error) {
+// checkoutRoot is the nearest directory, from the working one up, with a go.work.
+var checkoutRoot = sync.OnceValues(func() (string, error) {
 	dir, err := os.Getwd()
 	if err != nil {
 		return "", err
 	}
 	for {
-		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+		if _, err := os.Stat(filepath.Join(dir, "go.work")); err == nil {
 			return dir, nil
 		}
 		if dir == filepath.Dir(dir) {
-			return "", errors.New("no go.mod above the working directory; run this inside a zklock checkout")
+			return "", errors.New("no go.work above the working directory; run this inside a zklock checkout")
 		}
 		dir = filepath.Dir(dir)
 	}
@@ -41,7 +41,7 @@ func buildBinary(ctx context.Context, dir string) (string, error) {
 		}
 		return path, nil
 	}
-	root, err := moduleRoot()
+	root, err := checkoutRoot()
 	if err != nil {
 		return "", err
 	}
@@ -62,7 +62,7 @@ var dependOnProduct = sync.OnceValue(func() error {
 		_, err := os.Stat(given)
 		return err
 	}
-	root, err := moduleRoot()
+	root, err := checkoutRoot()
 	if err != nil {
 		return err
 	}

@@ -38,7 +38,7 @@ func (e *ContractError) Error() string {
 func (e *ContractError) Unwrap() error { return e.Cause }
 
 var loadSpec = sync.OnceValues(func() (*openapi3.T, error) {
-	root, err := moduleRoot()
+	root, err := checkoutRoot()
 	if err != nil {
 		return nil, err
 	}

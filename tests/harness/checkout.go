@@ -16,7 +16,7 @@ import (
 // InCheckout returns the path of a file, given from the top of the checkout.
 func InCheckout(t testing.TB, name string) string {
 	t.Helper()
-	root, err := moduleRoot()
+	root, err := checkoutRoot()
 	Must(t, err)
 	return filepath.Join(root, name)
 }

@@ -51,7 +51,7 @@ type EngineRun struct {
 
 // NewEngineRun gets the images, with zklock's built from this checkout.
 func NewEngineRun(ctx context.Context) (*EngineRun, error) {
-	root, err := moduleRoot()
+	root, err := checkoutRoot()
 	if err != nil {
 		return nil, err
 	}

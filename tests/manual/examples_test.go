@@ -21,8 +21,8 @@ func TestEveryExampleHasATest(t *testing.T) {
 	t.Parallel()
 	testedBy := map[string][]string{
 		"this file":               {"README.md sh", "docs/api.md sh", "docs/cron.md crontab", "docs/fencing.md sql", "docs/upgrading.md sh"},
-		"tests/client":            {"README.md go", "docs/client.md go"},
-		"tests/clients/generated": {"docs/sdks.md sh"}, // and tests/sdk
+		"tests/clients/go":        {"README.md go", "docs/client.md go"},
+		"tests/clients/generated": {"docs/sdks.md sh"}, // and tests/clients/generated/go
 		"tests/clients/packages": {
 			"README.md python", "clients/python/README.md sh", "clients/python/README.md python",
 			"README.md ts", "clients/typescript/README.md sh", "clients/typescript/README.md ts",

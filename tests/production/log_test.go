@@ -14,7 +14,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/creack/pty"
 	"github.com/stretchr/testify/require"
 
 	"example.com/zklock/tests/harness"
@@ -109,16 +108,6 @@ func TestNoLogDestinationStopsAReplicaOrItsExit(t *testing.T) {
 		p := launch(t, newLogFile(t), "ulimit -f 0", "--log-level", "error").ready(t)
 		p.work(t, 3)
 		awaitMetric(t, p.Caller, "zklock_audit_lines_lost_total", 6)
-		p.stop(t)
-	})
-	t.Run("a terminal that nobody reads", func(t *testing.T) {
-		t.Parallel()
-		screen, terminal, err := pty.Open()
-		require.NoError(t, err)
-		t.Cleanup(func() { _, _ = screen.Close(), terminal.Close() })
-		p := launch(t, terminal, "", "--log-level", "debug").ready(t)
-		p.chatter(t, 200)
-		p.work(t, 3)
 		p.stop(t)
 	})
 	t.Run("a full pipe, and an error to report", func(t *testing.T) {

@@ -1,0 +1,95 @@
+package scripted_test
+
+import (
+	"net/http"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"example.com/zklock/tests/harness"
+)
+
+func TestAReleaseWithAKeyWhoseReplyIsLostStillGets204(t *testing.T) {
+	r := newRig(t)
+	grant := r.tapped.OK(t, acquire("x"))
+	lost := r.tap.DropReply(harness.Does(harness.OpCreate, "/~"))
+	r.tapped.OK(t, grant.Release().With("Idempotency-Key", "k"))
+	harness.Must(t, lost.Wait(harness.Context(t)))
+	r.direct.WantFree(t, "x")
+}
+
+func TestAGrantOfSeveralNamesWhoseReplyIsLostIsMadeOnce(t *testing.T) {
+	r := newRig(t)
+	lost := r.tap.DropReply(createsHolder)
+	grant := r.tapped.OK(t, harness.Acquire("x", harness.Claim{TTL: long, Also: []string{"y"}}))
+	harness.Must(t, lost.Wait(harness.Context(t)))
+	require.True(t, r.direct.OK(t, harness.Inspect("y")).State.HeldBy(grant.Lease.Token))
+	r.direct.OK(t, grant.Release())
+	require.Empty(t, r.tree.Holders(t, r.root))
+}
+
+// The repeat comes after the plain waiters of that replica have gone.
+func TestAKeptPlaceOutlivesItsReplica(t *testing.T) {
+	for name, end := range map[string]func(*harness.Replica) error{"killed": (*harness.Replica).Kill, "stopped": (*harness.Replica).Terminate} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			holder := r.direct.OK(t, acquire("x"))
+			request := harness.Acquire("x", harness.Claim{TTL: long, Wait: long, Owner: "first", Key: harness.NewKey(), KeepPlace: 30 * time.Second})
+			for i, request := range []harness.Request{request, waitFor("x", long)} {
+				go func() { _, _ = r.tapped.Do(t.Context(), request) }()
+				r.direct.AwaitWaiters(t, "x", i+1)
+			}
+			harness.Must(t, end(r.tapped))
+			_, err := r.tapped.Wait(harness.Context(t))
+			require.NoError(t, err)
+			require.Equal(t, "first", r.direct.AwaitWaiters(t, "x", 1).Waiters[0].Owner)
+
+			later := r.direct.Begin(t, waitFor("x", long))
+			r.direct.AwaitWaiters(t, "x", 2)
+			r.direct.OK(t, holder.Release())
+			r.direct.OK(t, r.direct.OK(t, request).Release())
+			later().Want(t, http.StatusOK)
+		})
+	}
+}
+
+func TestAWaitThatCannotGetASessionGets503AndCostsNobodyAPlace(t *testing.T) {
+	r := newRig(t)
+	holder := r.tapped.OK(t, acquire("x"))
+	first := r.tapped.Begin(t, waitFor("x", long))
+	r.direct.AwaitWaiters(t, "x", 1)
+	r.tap.RefuseNew()
+	keeping := harness.Acquire("x", harness.Claim{TTL: long, Wait: long, Key: harness.NewKey(), KeepPlace: 7 * time.Second})
+	r.tapped.Send(t, keeping).Want(t, http.StatusServiceUnavailable)
+
+	r.tap.AcceptNew()
+	second := r.tapped.Begin(t, waitFor("x", long))
+	r.direct.AwaitWaiters(t, "x", 2)
+	r.direct.OK(t, holder.Release())
+	r.direct.OK(t, first().Want(t, http.StatusOK).Release())
+	second().Want(t, http.StatusOK)
+}
+
+// An attempt that took the place back would delete it on leaving, while the repeat still waits.
+func TestAnAttemptThatWakesFromAFreezeLeavesThePlaceToItsRepeat(t *testing.T) {
+	r := newRig(t)
+	holder := r.direct.OK(t, acquire("x"))
+	keeping := func() harness.Request {
+		return harness.Acquire("x", harness.Claim{TTL: long, Wait: long, Key: harness.NewKey(), KeepPlace: time.Second})
+	}
+	request := keeping()
+	frozen := r.tapped.Begin(t, request)
+	r.direct.AwaitWaiters(t, "x", 1)
+	// This one shares the session, so its going shows that the session has ended.
+	go func() { _, _ = r.tapped.Do(t.Context(), keeping()) }()
+	r.direct.AwaitWaiters(t, "x", 2)
+
+	harness.Must(t, r.tapped.Freeze())
+	repeat := r.direct.Begin(t, request)
+	r.direct.AwaitWaiters(t, "x", 1)
+	harness.Must(t, r.tapped.Thaw())
+	frozen().Want(t, http.StatusServiceUnavailable)
+	r.direct.OK(t, holder.Release())
+	repeat().Want(t, http.StatusOK)
+}
