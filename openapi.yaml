@@ -441,6 +441,97 @@ paths:
           $ref: "#/components/responses/Unavailable"
         default:
           $ref: "#/components/responses/Problem"
+  /holders/{name}:
+    get:
+      tags: [locks]
+      operationId: getHolders
+      summary: See the holders and waiters past the first 100
+      description: >-
+        Shows a lock with the 100 holders and the 100 waiters that follow the skipped ones. The counts are
+        those of the whole lock. When one leaves, those behind it move up, so two answers may miss one between them.
+      parameters:
+        - $ref: "#/components/parameters/Name"
+        - name: skip_holders
+          in: query
+          description: How many of the first holders to leave out.
+          schema:
+            type: integer
+            format: int32
+            minimum: 0
+            maximum: 2147483647
+        - name: skip_waiters
+          in: query
+          description: How many of the first waiters to leave out.
+          schema:
+            type: integer
+            format: int32
+            minimum: 0
+            maximum: 2147483647
+        - $ref: "#/components/parameters/RequestId"
+      responses:
+        "200":
+          description: The lock's state.
+          headers:
+            X-Request-Id:
+              $ref: "#/components/headers/RequestId"
+            Cache-Control:
+              $ref: "#/components/headers/CacheControl"
+            X-Content-Type-Options:
+              $ref: "#/components/headers/ContentTypeOptions"
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/LockState"
+        "400":
+          $ref: "#/components/responses/BadRequest"
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "413":
+          $ref: "#/components/responses/TooLarge"
+        "429":
+          $ref: "#/components/responses/Overloaded"
+        "503":
+          $ref: "#/components/responses/Unavailable"
+        default:
+          $ref: "#/components/responses/Problem"
+  /access:
+    get:
+      tags: [service]
+      operationId: getAccess
+      summary: See what your API key may do
+      description: Answers from the replica's keys file, so it works without ZooKeeper.
+      parameters:
+        - $ref: "#/components/parameters/RequestId"
+      responses:
+        "200":
+          description: What the key confers.
+          headers:
+            X-Request-Id:
+              $ref: "#/components/headers/RequestId"
+            Cache-Control:
+              $ref: "#/components/headers/CacheControl"
+            X-Content-Type-Options:
+              $ref: "#/components/headers/ContentTypeOptions"
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Access"
+        "400":
+          $ref: "#/components/responses/BadRequest"
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "413":
+          $ref: "#/components/responses/TooLarge"
+        "429":
+          $ref: "#/components/responses/Overloaded"
+        "503":
+          $ref: "#/components/responses/Unavailable"
+        default:
+          $ref: "#/components/responses/Problem"
   /usage:
     get:
       tags: [service]
@@ -1389,6 +1480,26 @@ components:
           description: Send it as `cursor` for the next page. The last page has none.
       example:
         locks: []
+    Access:
+      type: object
+      description: What an API key confers.
+      required: [principal, role]
+      properties:
+        principal:
+          type: string
+          description: Whose key it is. It is empty on a replica without keys, where anybody may end any lease.
+        role:
+          type: string
+          description: "`read`, `lock` or `admin`."
+        prefixes:
+          type: array
+          description: The key covers only names that begin with one of these. It is absent if the key covers all.
+          items:
+            type: string
+      example:
+        principal: billing
+        role: lock
+        prefixes: [billing/]
     Usage:
       type: object
       description: Who uses what.

@@ -38,6 +38,20 @@ func (a *api) requires(role keys.Role, e endpoint) endpoint {
 	}
 }
 
+type accessBody struct {
+	Principal string   `json:"principal"`
+	Role      string   `json:"role"`
+	Prefixes  []string `json:"prefixes,omitempty"`
+}
+
+// showAccess tells a caller what its own key confers.
+func showAccess(_ context.Context, c *call) error {
+	if _, err := decode(nil, c.r.URL.RawQuery, c.body); err != nil {
+		return err
+	}
+	return sendJSON(c, http.StatusOK, jsonType, accessBody{Principal: c.access.Principal, Role: c.access.Role.String(), Prefixes: c.access.Prefixes})
+}
+
 // authorize returns what a known key confers even if its role is too low, for the log.
 func authorize(set *keys.Set, h http.Header, role keys.Role) (*keys.Access, error) {
 	access, err := authenticate(set, h)

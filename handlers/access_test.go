@@ -251,3 +251,22 @@ func TestOnlyAnAdminSeesWhatOthersUse(t *testing.T) {
 			send(t, h, request("GET /usage", "", "Authorization", key)).Body.String())
 	}
 }
+
+func TestAKeyIsToldWhatItConfers(t *testing.T) {
+	cfg, key := withKey(t, handlers.Config{Store: &recorder{}}, keys.Access{Principal: "p", Role: keys.Read, Prefixes: []string{"a/", "b"}})
+	h := handlers.New(cfg)
+	requireProblem(t, send(t, h, request("GET /access", "")), http.StatusUnauthorized, "unauthorized")
+	require.JSONEq(t, `{"principal":"p","role":"read","prefixes":["a/","b"]}`, send(t, h, request("GET /access", "", "Authorization", key)).Body.String())
+	require.JSONEq(t, `{"principal":"","role":"lock"}`, send(t, newHandler(t, &recorder{}), request("GET /access", "")).Body.String())
+}
+
+func TestLaterHoldersAreShownOnlyWithinAKeysPrefixes(t *testing.T) {
+	store := &recorder{}
+	cfg, key := withKey(t, handlers.Config{Store: store}, keys.Access{Principal: "p", Role: keys.Read, Prefixes: []string{"a/"}})
+	h := handlers.New(cfg)
+	requireProblem(t, send(t, h, request("GET /holders/a/1", "")), http.StatusUnauthorized, "unauthorized")
+	requireProblem(t, send(t, h, request("GET /holders/b", "", "Authorization", key)), http.StatusForbidden, lock.Forbidden)
+	require.Equal(t, http.StatusOK, send(t, h, request("GET /holders/a/1?skip_holders=200&skip_waiters=100", "", "Authorization", key)).Code)
+	require.Equal(t, lock.Name("a/1"), store.inspect)
+	require.Equal(t, lock.Skip{Holders: 200, Waiters: 100}, store.skip)
+}

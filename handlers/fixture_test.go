@@ -35,6 +35,7 @@ type received struct {
 	clear   lock.Release
 	history lock.HistoryQuery
 	inspect lock.Name
+	skip    lock.Skip
 	list    lock.Query
 	after   string
 }
@@ -100,6 +101,11 @@ func (s *recorder) Inspect(ctx context.Context, name lock.Name) (lock.State, err
 	return s.state, s.called(ctx)
 }
 
+func (s *recorder) InspectPast(ctx context.Context, name lock.Name, skip lock.Skip) (lock.State, error) {
+	s.skip = skip
+	return s.Inspect(ctx, name)
+}
+
 func (s *recorder) List(ctx context.Context, q lock.Query) (lock.Page, error) {
 	s.list = q
 	return s.page, s.called(ctx)
@@ -150,10 +156,10 @@ func send(t *testing.T, h http.Handler, r *http.Request) *httptest.ResponseRecor
 func conforms(t *testing.T, r *http.Request, w *httptest.ResponseRecorder) error {
 	t.Helper()
 	doc, path := spec(t), r.URL.Path
-	if strings.HasPrefix(path, "/locks/") {
-		path = "/locks/{name}"
-	} else if strings.HasPrefix(path, "/history/") {
-		path = "/history/{name}"
+	for _, prefix := range []string{"/locks/", "/history/", "/holders/"} {
+		if strings.HasPrefix(path, prefix) {
+			path = prefix + "{name}"
+		}
 	}
 	op := doc.Paths.Value("/healthz").Get // its default response describes 404 and 405
 	if item := doc.Paths.Value(path); item != nil && item.Operations()[r.Method] != nil {

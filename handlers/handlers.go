@@ -38,6 +38,8 @@ type Store interface {
 	// Clear returns the hold that had left the block, or the zero Holder as Release does.
 	Clear(ctx context.Context, req lock.Release) (lock.Holder, error)
 	Inspect(ctx context.Context, name lock.Name) (lock.State, error)
+	// InspectPast is Inspect, with the holders and waiters that come after the skipped ones.
+	InspectPast(ctx context.Context, name lock.Name, skip lock.Skip) (lock.State, error)
 	// Watch is Inspect, once the version is not after or until has come.
 	Watch(ctx context.Context, user lock.User, name lock.Name, after string, until time.Time) (lock.State, error)
 	List(ctx context.Context, query lock.Query) (lock.Page, error)
@@ -113,10 +115,12 @@ func New(cfg Config) http.Handler {
 	r.Post("/locks", a.handle(a.meters.renewMany, a.requires(keys.Lock, a.renewMany)))
 	for _, method := range []string{http.MethodGet, http.MethodHead} {
 		r.Method(method, oneLock, a.serveAs(a.meters.inspect, a.requires(keys.Read, a.inspect)))
+		r.Method(method, holdersPrefix+"*", a.serveAs(a.meters.inspect, a.requires(keys.Read, a.holders)))
 		r.Method(method, "/locks", a.serveAs(a.meters.list, a.requires(keys.Read, a.list)))
 		r.Method(method, historyPrefix+"*", a.serveAs(a.meters.history, a.requires(keys.Read, a.history)))
 		r.Method(method, "/usage", a.serveAs(a.meters.usage, a.requires(keys.Read, a.usage)))
 	}
+	get("/access", a.requires(keys.Read, showAccess))
 	get("/metrics", scrape(cfg.Metrics))
 	get("/healthz", health)
 	get("/readyz", a.ready)

@@ -25,6 +25,7 @@ type input struct {
 	cursor   lock.Name
 	wait     optional[time.Duration]
 	after    optional[string]
+	skip     lock.Skip
 
 	maxHolders int
 	also       []lock.Name

@@ -218,7 +218,7 @@ func timestamp(t time.Time) string {
 
 // answerBody is any JSON that the API answers with.
 type answerBody interface {
-	leaseBody | resultsBody | holderBody | stateBody | pageBody | historyBody | usageBody | statusBody | problemBody
+	leaseBody | resultsBody | holderBody | stateBody | pageBody | historyBody | usageBody | accessBody | statusBody | problemBody
 }
 
 func encodeJSON[T answerBody](buf *bytes.Buffer, body T) error {

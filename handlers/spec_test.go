@@ -35,7 +35,7 @@ func TestRoutesAndSpecAgree(t *testing.T) {
 	router, ok := newHandler(t, &recorder{}).(chi.Routes)
 	require.True(t, ok)
 	require.NoError(t, chi.Walk(router, func(method, route string, _ http.Handler, _ ...func(http.Handler) http.Handler) error {
-		routed = append(routed, method+" "+strings.NewReplacer("/locks/*", "/locks/{name}", "/history/*", "/history/{name}").Replace(route))
+		routed = append(routed, method+" "+strings.NewReplacer("/locks/*", "/locks/{name}", "/history/*", "/history/{name}", "/holders/*", "/holders/{name}").Replace(route))
 		return nil
 	}))
 	require.ElementsMatch(t, append(documented, pageRoutes()...), routed)
@@ -44,7 +44,7 @@ func TestRoutesAndSpecAgree(t *testing.T) {
 // The refusal of an unknown parameter lists the accepted ones.
 func TestParametersAndSpecAgree(t *testing.T) {
 	takes := regexp.MustCompile(`takes (?:no parameters|(.*))\)`)
-	for path, target := range map[string]string{"/locks": "/locks", "/locks/{name}": "/locks/a", "/history/{name}": "/history/a"} {
+	for path, target := range map[string]string{"/locks": "/locks", "/locks/{name}": "/locks/a", "/history/{name}": "/history/a", "/holders/{name}": "/holders/a"} {
 		for method, op := range spec(t).Paths.Value(path).Operations() {
 			var documented []string
 			for _, p := range op.Parameters {

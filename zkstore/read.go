@@ -13,6 +13,11 @@ func (s *Store) Inspect(ctx context.Context, name lock.Name) (lock.State, error)
 	return serve(ctx, s, s.limits.reads, func() (lock.State, error) { return s.inspector.State(ctx, s.tree.Dir(name)) })
 }
 
+// InspectPast is Inspect, with the holders and waiters that come after the skipped ones.
+func (s *Store) InspectPast(ctx context.Context, name lock.Name, skip lock.Skip) (lock.State, error) {
+	return serve(ctx, s, s.limits.reads, func() (lock.State, error) { return s.inspector.StatePast(ctx, s.tree.Dir(name), skip) })
+}
+
 // Watch is Inspect, once the lock's version is not after or until has come.
 func (s *Store) Watch(caller context.Context, user lock.User, name lock.Name, after string, until time.Time) (lock.State, error) {
 	ctx, end, err := s.limits.waits.Begin(caller, user)

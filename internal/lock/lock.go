@@ -181,6 +181,12 @@ type State struct {
 	Encoding *Encoding
 }
 
+// Skip is how many of a lock's first holders and waiters a State leaves out.
+type Skip struct {
+	Holders int
+	Waiters int
+}
+
 // Encoding lets the callers that share a State encode it once between them.
 type Encoding struct {
 	once  sync.Once

@@ -104,6 +104,39 @@ func (in *Inspector) State(ctx context.Context, dir layout.Dir) (lock.State, err
 	})
 }
 
+// StatePast is State, with the holders and waiters that come after the skipped ones.
+// Its counts and its version are still those of the whole lock.
+func (in *Inspector) StatePast(ctx context.Context, dir layout.Dir, skip lock.Skip) (lock.State, error) {
+	if skip == (lock.Skip{}) {
+		return in.State(ctx, dir)
+	}
+	whole, err := in.List(ctx, dir, mainconn.Now)
+	if err != nil {
+		return lock.State{}, err
+	}
+	state, err := in.describe(ctx, listingPast(whole, skip), func(ctx context.Context, dir layout.Dir) (*layout.Listing, error) {
+		latest, err := in.relist(ctx, dir)
+		if err != nil {
+			return nil, err
+		}
+		whole = latest
+		return listingPast(whole, skip), nil
+	})
+	state.HolderCount += min(skip.Holders, len(whole.Holders))
+	state.WaiterCount += min(skip.Waiters, len(whole.Waiters))
+	state.Version = whole.Version()
+	return state, err
+}
+
+func listingPast(whole *layout.Listing, skip lock.Skip) *layout.Listing {
+	return &layout.Listing{
+		Dir:     whole.Dir,
+		Block:   whole.Block,
+		Holders: whole.Holders[min(skip.Holders, len(whole.Holders)):],
+		Waiters: whole.Waiters[min(skip.Waiters, len(whole.Waiters)):],
+	}
+}
+
 // RefuseHeld returns the 409 for locks that List has just shown to be in the way. A request
 // that needs only one of them is blocked only if they all are.
 func (in *Inspector) RefuseHeld(ctx context.Context, needsOne bool, listings ...*layout.Listing) error {

@@ -76,6 +76,30 @@ func TestARenewalDuringAReadingDoesNotHideTheHolder(t *testing.T) {
 	}
 }
 
+func TestSkippingReachesEveryHolderOnceAlthoughOneRenews(t *testing.T) {
+	run(t, func(t *testing.T, s scene) {
+		const count = 2*lock.MaxShown + 5
+		var granted, shown []lock.Token
+		var last layout.Holding
+		for range count {
+			last = s.Grant(s.dir, lock.Shared, ttl)
+			granted = append(granted, last.Token)
+		}
+		for skipped := 0; skipped < count+lock.MaxShown; skipped += lock.MaxShown {
+			s.beforeReads(1, func() { last = s.Renew(last) })
+			state, err := s.StatePast(t.Context(), s.dir, lock.Skip{Holders: skipped, Waiters: 1})
+			require.NoError(t, err)
+			require.Equal(t, count, state.HolderCount)
+			require.Zero(t, state.WaiterCount)
+			require.Equal(t, s.Listing(s.dir).Version(), state.Version)
+			for _, holder := range state.Holders {
+				shown = append(shown, holder.Token)
+			}
+		}
+		require.Equal(t, granted, shown)
+	})
+}
+
 func TestAHandOverDuringAReadingShowsTheNewHolder(t *testing.T) {
 	run(t, func(t *testing.T, s scene) {
 		h := s.Grant(s.dir, lock.Exclusive, ttl)
