@@ -27,6 +27,7 @@ type acquisition struct {
 	client *Client
 	path   string
 	opts   Options
+	slot   waitSlot
 
 	key string
 	// mayHavePlace means that the service may be keeping a place for the key.

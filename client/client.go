@@ -7,7 +7,8 @@
 //
 // A lease is timed on this machine's clocks alone, from when its request was sent.
 // [Lease.Remaining] gives the rule, and [Lock] shows when renewals are sent.
-// [Client.Grant] explains waits and lost answers.
+// [Client.Grant] explains waits and lost answers. Package locktest has a service in
+// memory, for testing your own code.
 //
 // No client can stop a process that is frozen between checking its lease and
 // using it, so have the protected resource check the fencing token.
@@ -24,6 +25,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"example.com/zklock/client/internal/double"
 	"example.com/zklock/internal/endpoint"
 )
 
@@ -70,9 +72,16 @@ type Config struct {
 
 // Client talks to the replicas of one service. It is safe for concurrent use.
 type Client struct {
-	cfg     Config // with defaults filled in, and URLs without a final slash
-	http    *http.Client
-	current atomic.Int32 // index in cfg.URLs of the replica to try first
+	cfg  Config // with defaults filled in, and URLs without a final slash
+	http *http.Client
+	// waitHTTP is for waits while locks are held. They must not take the connection of the
+	// renewals, since the process may have no descriptor for another.
+	waitHTTP *http.Client
+	renewer  *renewer
+	double   double.Service // nil for a real service
+
+	current     atomic.Int32 // index in cfg.URLs of the replica to try first
+	longestKeep atomic.Int64 // that checkKeep has seen the service allow
 
 	mu       sync.Mutex
 	redialed time.Time // when idle connections were last closed after a silence
@@ -105,14 +114,25 @@ func New(cfg Config) (*Client, error) {
 	cfg.AttemptTimeout = cmp.Or(cfg.AttemptTimeout, 2*time.Second)
 	cfg.RetryFor = cmp.Or(cfg.RetryFor, 10*time.Second)
 	cfg.WaitSlice = cmp.Or(cfg.WaitSlice, defaultSlice)
-	return &Client{cfg: cfg, http: httpClient(cfg)}, nil
+	c := &Client{cfg: cfg, http: httpClient(cfg), waitHTTP: httpClient(cfg)}
+	c.renewer = &renewer{client: c, locks: map[*Lock]bool{}}
+	if d, ok := c.http.Transport.(double.Service); ok {
+		c.double = d
+		d.AfterChange(c.refresh)
+	}
+	return c, nil
 }
 
 // Close closes idle connections. It releases no locks.
 func (c *Client) Close() {
 	if c.cfg.HTTPClient == nil {
-		c.http.CloseIdleConnections()
+		c.closeIdleConnections()
 	}
+}
+
+func (c *Client) closeIdleConnections() {
+	c.http.CloseIdleConnections()
+	c.waitHTTP.CloseIdleConnections()
 }
 
 func httpClient(cfg Config) *http.Client {
@@ -147,7 +167,7 @@ func (c *Client) redial(sent time.Time) {
 	defer c.mu.Unlock()
 	if !sent.Before(c.redialed) {
 		c.redialed = time.Now()
-		c.http.CloseIdleConnections()
+		c.closeIdleConnections()
 	}
 }
 

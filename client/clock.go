@@ -3,6 +3,7 @@ package client
 import (
 	"time"
 
+	"example.com/zklock/client/internal/double"
 	"example.com/zklock/internal/clock"
 )
 
@@ -11,15 +12,32 @@ import (
 type instant struct {
 	monotonic time.Time
 	boot      time.Duration
+
+	// With a double, the jumps of its clock since this reading count too.
+	double  double.Service
+	skipped time.Duration
 }
 
 // bootClock keeps running during suspend. Tests replace it.
 var bootClock = clock.Boot
 
-func now() instant { return instant{time.Now(), bootClock()} }
+func now() instant { return instant{monotonic: time.Now(), boot: bootClock()} }
+
+// following returns the instant with the jumps that d makes from now on. d may be nil.
+func (i instant) following(d double.Service) instant {
+	i.double = d
+	if d != nil {
+		i.skipped = d.Skipped()
+	}
+	return i
+}
 
 func (i instant) elapsed() time.Duration {
-	return max(time.Since(i.monotonic), bootClock()-i.boot)
+	elapsed := max(time.Since(i.monotonic), bootClock()-i.boot)
+	if i.double != nil {
+		elapsed += i.double.Skipped() - i.skipped
+	}
+	return elapsed
 }
 
 // Our clock may run slower than the service's, so we count on only 99.9% of a wait

@@ -11,6 +11,9 @@ import (
 var (
 	// ErrHeld means that others had the lock until the wait ended.
 	ErrHeld = errors.New("the lock is held")
+	// ErrDeadlock means that the request could only have waited for the caller's own hold: its
+	// context is that of a [Client.Do] whose lock keeps it out. The error also matches ErrHeld.
+	ErrDeadlock = errors.New("the request could only wait for itself")
 	// ErrBlocked means that an earlier hold ended badly, and that nobody had cleared the
 	// lock when the wait ended. It does not match ErrHeld. Error.BlockedBy is the hold.
 	ErrBlocked = errors.New("the lock is blocked")
@@ -35,13 +38,21 @@ var (
 	// ErrUnavailable, or ErrHeld or ErrBlocked if it is in Error.NotQueued.
 	ErrOverQuota = errors.New("over quota")
 	// ErrLeaseLost is why a lock's context ends when the work must stop. The
-	// error also matches ErrNotHolder if the lock is gone already, and
-	// ErrRevoked if it was revoked. Otherwise the lease was not renewed in time,
+	// error also matches ErrNotHolder if the lock is gone already, ErrRevoked if it was
+	// revoked, and ErrMaxHold if that is over. Otherwise the lease was not renewed in time,
 	// and at most the stop margin is left.
 	ErrLeaseLost = errors.New("the lease is lost")
+	// ErrMaxHold means that Options.MaxHold is over.
+	ErrMaxHold = errors.New("it has reached its MaxHold")
+	// ErrNotKept means that the work is done, but that the lock may not stay taken for
+	// Options.Keep, so somebody may do the work again. The error also matches its cause.
+	ErrNotKept = errors.New("the lock was not kept")
 	// ErrReleased is why a lock's context ends on Release.
 	ErrReleased = errors.New("the lock was released")
 )
+
+// deadlockCode is the client's own. The service never sends it.
+const deadlockCode = "deadlock"
 
 // Error is a refusal by the service, or by a proxy in front of it.
 type Error struct {
@@ -72,7 +83,9 @@ func (e *Error) Error() string {
 func (e *Error) Is(target error) bool {
 	switch target {
 	case ErrHeld:
-		return e.Code == "held"
+		return e.Code == "held" || e.Code == deadlockCode
+	case ErrDeadlock:
+		return e.Code == deadlockCode
 	case ErrBlocked:
 		return e.Code == "blocked"
 	case ErrNotHolder:

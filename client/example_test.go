@@ -8,11 +8,11 @@ import (
 	"time"
 
 	"example.com/zklock/client"
+	"example.com/zklock/client/locktest"
 )
 
 func ExampleClient_Do() {
-	locks, stop := connect()
-	defer stop()
+	locks := locktest.New().Client()
 	err := locks.Do(context.Background(), "account-42", client.Options{Wait: time.Minute},
 		func(ctx context.Context, token int64) error {
 			fmt.Println("billing with fencing token", token)
@@ -21,12 +21,11 @@ func ExampleClient_Do() {
 	if err != nil {
 		log.Panic(err)
 	}
-	// Output: billing with fencing token 42
+	// Output: billing with fencing token 1
 }
 
 func ExampleClient_Acquire() {
-	locks, stop := connect()
-	defer stop()
+	locks := locktest.New().Client()
 	lock, err := locks.Acquire(context.Background(), "report", client.Options{})
 	if errors.Is(err, client.ErrHeld) {
 		fmt.Println("somebody else is on it")
@@ -47,9 +46,9 @@ func ExampleClient_Acquire() {
 }
 
 func ExampleClient_Watch() {
-	locks, stop := connect()
-	defer stop()
-	for state, err := range locks.Watch(context.Background(), "scheduler") {
+	service := locktest.New()
+	service.Occupy("scheduler", "host-1")
+	for state, err := range service.Client().Watch(context.Background(), "scheduler") {
 		if err != nil {
 			log.Panic(err)
 		}
@@ -57,6 +56,7 @@ func ExampleClient_Watch() {
 			break
 		}
 		fmt.Println("the leader is", state.Holders[0].Owner)
+		service.Free("scheduler")
 	}
 	// Output: the leader is host-1
 }

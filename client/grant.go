@@ -19,6 +19,8 @@ var errLateGrant = errors.New("the grant arrived too late to use; try a longer T
 // way. It returns [ErrHeld] if the wait ends first, or [ErrBlocked] if the lock is
 // blocked then. A wait goes on through a block, since somebody may clear it.
 //
+// Options.Keep and Options.MaxHold have no effect here.
+//
 // With Options.Or, renew and release by Lease.Name. A blocked name is passed over, and
 // the error is ErrBlocked only if all are blocked.
 //
@@ -35,6 +37,9 @@ var errLateGrant = errors.New("the grant arrived too late to use; try a longer T
 // releases whatever it yields. If the service does not answer, that delays the
 // return by up to 6s with the default AttemptTimeout. The place then lapses, and a
 // grant lasts until its TTL ends.
+//
+// Each wait has a connection. Once waits have half of the process's descriptors, further
+// ones stay out of the queue, and ask about once a second until there is room.
 //
 // # Lost answers
 //
@@ -54,6 +59,7 @@ func (c *Client) Grant(ctx context.Context, name string, opts Options) (Lease, e
 		return Lease{}, err
 	}
 	a := &acquisition{client: c, path: path, opts: opts, dropped: map[string]Lease{}}
+	defer a.slot.giveBack()
 	lease, err := a.run(ctx)
 	if err != nil {
 		a.cleanUp(ctx)
@@ -63,13 +69,16 @@ func (c *Client) Grant(ctx context.Context, name string, opts Options) (Lease, e
 
 // run makes attempts until it has a grant that the caller can use, or a reason to stop.
 func (a *acquisition) run(ctx context.Context) (Lease, error) {
-	started := time.Now()
-	waitLeft := func() time.Duration { return max(0, a.opts.Wait-time.Since(started)) }
+	started := now().following(a.client.double)
+	waitLeft := func() time.Duration { return max(0, a.opts.Wait-started.elapsed()) }
 
 	var notQueued error // why the latest request that was to wait did not
 	a.newKey()
 	for r := a.client.newRetrier(); ; {
 		sent, left := time.Now(), waitLeft()
+		if left > 0 && !a.slot.take() {
+			left = 0
+		}
 		lease, err := a.attempt(ctx, r.replica, left, r.timeout())
 		// When the wait is over, it takes one more request to give up the place.
 		mustAskAgain := waitLeft() > 0 || a.mayHavePlace
@@ -96,7 +105,7 @@ func (a *acquisition) run(ctx context.Context) (Lease, error) {
 			a.newKey()
 		case taken(err) && mustAskAgain:
 			// The next request follows at once, unless this one was refused without a wait.
-			if err := clock.Sleep(ctx, min(waitLeft(), pollGap()-time.Since(sent))); err != nil {
+			if err := clock.Sleep(ctx, min(waitLeft(), a.slot.gap()-time.Since(sent))); err != nil {
 				return Lease{}, err
 			}
 			r.reset()

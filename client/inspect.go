@@ -83,8 +83,13 @@ func (c *Client) awaitChange(ctx context.Context, name, version string) (State, 
 	path, _ := lockPath(name) // Inspect has accepted the name.
 	wait := c.cfg.WaitSlice
 	query := url.Values{"after": {version}, "wait_seconds": {strconv.FormatFloat(wait.Seconds(), 'f', -1, 64)}}
-	req := request{method: http.MethodGet, target: path + "?" + query.Encode(), wait: wait}
+	var slot waitSlot
+	defer slot.giveBack()
 	for {
+		req := request{method: http.MethodGet, target: path}
+		if slot.take() {
+			req = request{method: http.MethodGet, target: path + "?" + query.Encode(), wait: wait}
+		}
 		sent, replica := time.Now(), c.current.Load()
 		state, err := fetch[State](ctx, c, replica, req, c.cfg.AttemptTimeout)
 		if transient(err) && ctx.Err() == nil {
@@ -99,7 +104,7 @@ func (c *Client) awaitChange(ctx context.Context, name, version string) (State, 
 			return state, err
 		}
 		// The next request follows at once, unless this one came back early with no change.
-		if err := clock.Sleep(ctx, min(wait-time.Since(sent), pollGap())); err != nil {
+		if err := clock.Sleep(ctx, min(wait-time.Since(sent), slot.gap())); err != nil {
 			return State{}, err
 		}
 	}

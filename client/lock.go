@@ -3,9 +3,10 @@ package client
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 	"time"
+
+	"example.com/zklock/client/internal/double"
 )
 
 // Lock is a held lock whose lease is renewed in the background, until Release
@@ -23,16 +24,16 @@ import (
 // Renewals are timed back from the deadline, so the first may follow a long wait at
 // once. A release, revocation or lengthening by somebody else is noticed at the
 // next renewal. Time spent in system suspend is noticed within 250ms of waking.
+//
+// Locks of one client that fall due together are renewed in one request.
 type Lock struct {
-	client   *Client
-	name     string
-	token    int64
-	margin   time.Duration
-	rideOut  time.Duration
-	recorded bool
-	ctx      context.Context
-	end      context.CancelCauseFunc
-	stopped  chan struct{} // closed when renewing has ended
+	client  *Client
+	name    string
+	token   int64
+	opts    Options // with defaults filled in
+	granted instant
+	ctx     context.Context
+	end     context.CancelCauseFunc // ends ctx, and the context of Do's work
 
 	mu      sync.Mutex
 	lease   Lease // The latest grant or renewal that counted. It never changes once ctx has ended.
@@ -46,20 +47,34 @@ type Lock struct {
 // it until opts.Wait has passed, and ErrBlocked if it is blocked then. ctx bounds
 // the acquisition alone: the lock is kept until Release, which the caller must call.
 func (c *Client) Acquire(ctx context.Context, name string, opts Options) (*Lock, error) {
+	return c.acquire(ctx, name, opts, func(error) {})
+}
+
+// acquire calls stopWork as the lock's context ends.
+func (c *Client) acquire(ctx context.Context, name string, opts Options, stopWork context.CancelCauseFunc) (*Lock, error) {
 	opts, err := opts.withDefaults()
 	if err != nil {
 		return nil, err
 	}
-	lease, err := c.Grant(ctx, name, opts)
+	if err := c.checkNesting(ctx, name, opts); err != nil {
+		return nil, err
+	}
+	if err := c.checkKeep(ctx, name, opts); err != nil {
+		return nil, err
+	}
+	lease, err := c.Grant(double.WithRenewal(ctx, opts.MaxHold), name, opts)
 	if err != nil {
 		return nil, err
 	}
-	l := &Lock{
-		client: c, name: lease.Name, token: lease.Token, margin: opts.StopMargin, rideOut: opts.RideOut,
-		recorded: opts.History || opts.BlockOn != "", lease: lease, stopped: make(chan struct{}),
+	lease.sent = lease.sent.following(nil) // The double keeps a renewed lease through any jump.
+	l := &Lock{client: c, name: lease.Name, token: lease.Token, opts: opts, granted: now().following(c.double), lease: lease}
+	lockCtx, cancel := context.WithCancelCause(l.attach(context.WithoutCancel(ctx)))
+	l.ctx = lockCtx
+	l.end = func(cause error) {
+		cancel(cause)
+		stopWork(context.Cause(lockCtx))
 	}
-	l.ctx, l.end = context.WithCancelCause(l.attach(context.WithoutCancel(ctx)))
-	go l.keepAlive()
+	c.renewer.add(l)
 	return l, nil
 }
 
@@ -78,9 +93,15 @@ func (c *Client) Acquire(ctx context.Context, name string, opts Options) (*Lock,
 // is recorded as the reason, for anybody who may read the lock.
 //
 // A release that cannot reach the service is not an error, because the work is
-// done and the lease expires. With Options.BlockOn, that blocks the lock.
+// done and the lease expires. With Options.BlockOn, that blocks the lock. With
+// Options.Keep, Do returns ErrNotKept.
+//
+// Locks are not re-entrant. Do and Acquire return ErrDeadlock if they are given the work's
+// context, and could only wait for this lock.
 func (c *Client) Do(ctx context.Context, name string, opts Options, work func(ctx context.Context, token int64) error) (err error) {
-	l, err := c.Acquire(ctx, name, opts)
+	workCtx, stopWork := context.WithCancelCause(ctx)
+	defer stopWork(nil)
+	l, err := c.acquire(ctx, name, opts, stopWork)
 	if err != nil {
 		return err
 	}
@@ -90,14 +111,12 @@ func (c *Client) Do(ctx context.Context, name string, opts Options, work func(ct
 		if failure != nil {
 			ending = l.failedWith(failure)
 		}
-		if lost := l.ReleaseWith(context.WithoutCancel(ctx), ending); errors.Is(lost, ErrLeaseLost) {
-			err = errors.Join(lost, err)
+		trouble := l.ReleaseWith(context.WithoutCancel(ctx), ending)
+		if errors.Is(trouble, ErrLeaseLost) || errors.Is(trouble, ErrNotKept) {
+			err = errors.Join(trouble, err)
 		}
 	}()
-	workCtx, cancel := context.WithCancelCause(l.attach(ctx))
-	defer cancel(nil)
-	defer context.AfterFunc(l.ctx, func() { cancel(context.Cause(l.ctx)) })()
-	err = work(workCtx, l.token)
+	err = work(enclose(l.attach(workCtx), l), l.token)
 	failure = err
 	if err == nil {
 		failure = context.Cause(workCtx) // Work that is told to stop may return nil half way.
@@ -149,7 +168,7 @@ func (l *Lock) Lengthen(ctx context.Context, ttl time.Duration) error {
 	if err != nil && !errors.Is(err, ErrNotHolder) {
 		return err
 	}
-	l.record(lease, err)
+	l.record(renewalOf(lease, err))
 	return l.Err()
 }
 
@@ -170,17 +189,4 @@ func (l *Lock) Err() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.endIfOverdue()
-}
-
-// endIfOverdue ends the lock's context if no more than the stop margin is left of
-// the lease. It returns the context's cause, if any. The caller holds l.mu.
-func (l *Lock) endIfOverdue() error {
-	if l.ctx.Err() == nil && l.lease.Remaining() <= l.margin {
-		err := fmt.Errorf("%w: it was not renewed in time", ErrLeaseLost)
-		if l.failure != nil {
-			err = fmt.Errorf("%w: %w", err, l.failure)
-		}
-		l.end(err)
-	}
-	return context.Cause(l.ctx)
 }

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,7 +30,9 @@ func (l *Lock) Fail(ctx context.Context, cause error) error {
 // if the lease was lost, so give Released only for work that is known to be complete.
 // A reason that is too long is cut.
 //
-// If the service refuses the Keep, the lock is freed and the error matches ErrInvalid.
+// Without a Keep of its own, a hold that ends as Released is kept for the rest of
+// Options.Keep. If keeping fails, the error matches ErrNotKept. If the service refuses
+// it, the error also matches ErrInvalid, and the lock is freed.
 func (l *Lock) ReleaseWith(ctx context.Context, ending Ending) error {
 	l.releasing.Do(func() { l.releaseErr = l.release(ctx, ending) })
 	return l.releaseErr
@@ -37,7 +40,7 @@ func (l *Lock) ReleaseWith(ctx context.Context, ending Ending) error {
 
 // failedWith sends an error's text to the service only for a hold that is recorded.
 func (l *Lock) failedWith(cause error) Ending {
-	if cause == nil || !l.recorded {
+	if cause == nil || !l.opts.History && l.opts.BlockOn == "" {
 		return Ending{End: Failed}
 	}
 	return Ending{End: Failed, Reason: fmt.Sprint(cause)} // Sprint survives a nil pointer.
@@ -46,7 +49,7 @@ func (l *Lock) failedWith(cause error) Ending {
 func (l *Lock) release(ctx context.Context, ending Ending) error {
 	lost := l.Err()
 	l.end(ErrReleased)
-	<-l.stopped
+	l.client.renewer.remove(l)
 	if lost != nil {
 		if ending.End == "" {
 			ending = l.failedWith(lost)
@@ -57,7 +60,7 @@ func (l *Lock) release(ctx context.Context, ending Ending) error {
 	err := l.send(ctx, ending)
 	if errors.Is(err, ErrNotHolder) {
 		// A lease that ran out during the release still covered the work.
-		if l.Lease().Remaining() <= 0 && ending.Keep == 0 {
+		if l.Lease().Remaining() <= 0 && !errors.Is(err, ErrNotKept) {
 			return nil
 		}
 		return fmt.Errorf("%w: %w", ErrLeaseLost, err)
@@ -68,7 +71,7 @@ func (l *Lock) release(ctx context.Context, ending Ending) error {
 // releaseLost gives up what may be left of a lost lease. If that fails, it expires.
 func (l *Lock) releaseLost(ctx context.Context, lost error, ending Ending) {
 	switch {
-	case errors.Is(lost, ErrRevoked):
+	case errors.Is(lost, ErrRevoked), errors.Is(lost, ErrMaxHold):
 		// Much of the lease may be left, so this is worth the usual retries.
 		_ = l.send(context.WithoutCancel(ctx), ending)
 	case !errors.Is(lost, ErrNotHolder):
@@ -81,12 +84,22 @@ func (l *Lock) releaseLost(ctx context.Context, lost error, ending Ending) {
 // send does not let a bad reason or Keep turn the release into an expiry.
 func (l *Lock) send(ctx context.Context, ending Ending) error {
 	ending.Reason = fitReason(ending.Reason)
-	err := l.client.ReleaseWith(ctx, l.name, l.token, ending)
-	if ending.Keep != 0 && errors.Is(err, ErrInvalid) {
-		ending.Keep = 0
-		return errors.Join(err, l.client.ReleaseWith(ctx, l.name, l.token, ending))
+	keepsRest := ending.Keep == 0 && cmp.Or(ending.End, Released) == Released
+	if keepsRest {
+		ending.Keep = l.keepLeft()
 	}
-	return err
+	err := l.client.ReleaseWith(ctx, l.name, l.token, ending)
+	if err == nil || ending.Keep == 0 {
+		return err
+	}
+	if errors.Is(err, ErrInvalid) {
+		freeErr := l.client.ReleaseWith(ctx, l.name, l.token, Ending{End: ending.End, Reason: ending.Reason})
+		if keepsRest && ending.Keep < l.opts.TTL {
+			return freeErr // What was left is shorter than ZooKeeper's shortest session.
+		}
+		err = errors.Join(err, freeErr)
+	}
+	return fmt.Errorf("%w: %w", ErrNotKept, err)
 }
 
 func fitReason(reason string) string {

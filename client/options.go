@@ -9,6 +9,8 @@ import (
 	"slices"
 	"time"
 	"unicode/utf8"
+
+	"example.com/zklock/internal/lock"
 )
 
 // Forever is a Wait that only the context ends.
@@ -55,6 +57,13 @@ type Options struct {
 	// BlockOn leaves the lock blocked for everybody if the hold ends that way. It is for
 	// exclusive holds, and implies History.
 	BlockOn BlockOn
+	// Keep leaves the lock taken after work that succeeded, until this long after the grant,
+	// so that a job which many hosts schedule runs once. It may be up to a week. If ZooKeeper
+	// allows no lease so long, the acquisition fails with ErrInvalid. The client finds that out
+	// once, by briefly taking a lock whose name ends in ".keep-check-" and some letters.
+	Keep time.Duration
+	// MaxHold ends the lock's context with ErrMaxHold, and its renewals, this long after the grant.
+	MaxHold time.Duration
 }
 
 func (o Options) withDefaults() (Options, error) {
@@ -65,8 +74,10 @@ func (o Options) withDefaults() (Options, error) {
 		o.Owner = fmt.Sprintf("%s:%d", host, os.Getpid())
 	}
 	switch {
-	case o.TTL < 0 || o.Wait < 0 || o.StopMargin < 0:
-		return o, fmt.Errorf("%w: the TTL, the wait and the stop margin cannot be negative", ErrInvalid)
+	case o.TTL < 0 || o.Wait < 0 || o.StopMargin < 0 || o.Keep < 0 || o.MaxHold < 0:
+		return o, fmt.Errorf("%w: TTL, Wait, StopMargin, Keep and MaxHold cannot be negative", ErrInvalid)
+	case o.Keep > lock.MaxTTL:
+		return o, fmt.Errorf("%w: Keep is %v; give at most a week", ErrInvalid, o.Keep)
 	case o.StopMargin > o.TTL/2:
 		return o, fmt.Errorf("%w: %v to stop leaves no time to renew a lease of %v; give at most half the TTL", ErrInvalid, o.StopMargin, o.TTL)
 	case slices.ContainsFunc(slices.Concat(o.Also, o.Or), func(name string) bool { return !utf8.ValidString(name) }):
@@ -85,14 +96,10 @@ func (o Options) withDefaults() (Options, error) {
 
 // body leaves out the parameters that are not in use.
 func (o Options) body(wait, keep time.Duration) []byte {
-	mode := "exclusive"
-	if o.Shared || o.MaxHolders != 0 {
-		mode = "shared"
-	}
 	body, _ := json.Marshal(struct { // Strings and finite numbers cannot fail.
 		TTL        float64           `json:"ttl_seconds"`
 		Wait       float64           `json:"wait_seconds"`
-		Mode       string            `json:"mode"`
+		Mode       lock.Mode         `json:"mode"`
 		Owner      string            `json:"owner"`
 		Metadata   map[string]string `json:"metadata,omitempty"`
 		MaxHolders int               `json:"max_holders,omitempty"`
@@ -102,7 +109,14 @@ func (o Options) body(wait, keep time.Duration) []byte {
 		Keep       float64           `json:"keep_place_seconds,omitempty"`
 		History    bool              `json:"history,omitempty"`
 		BlockOn    BlockOn           `json:"block_on,omitempty"`
-	}{o.TTL.Seconds(), wait.Seconds(), mode, o.Owner, o.Metadata, o.MaxHolders, o.Also, o.Or, o.Priority,
+	}{o.TTL.Seconds(), wait.Seconds(), o.terms().Mode, o.Owner, o.Metadata, o.MaxHolders, o.Also, o.Or, o.Priority,
 		keep.Seconds(), o.History, o.BlockOn})
 	return body
+}
+
+func (o Options) terms() lock.Terms {
+	if o.Shared || o.MaxHolders != 0 {
+		return lock.Terms{Mode: lock.Shared, Limit: o.MaxHolders}
+	}
+	return lock.Terms{Mode: lock.Exclusive}
 }

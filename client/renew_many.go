@@ -52,39 +52,40 @@ func (c *Client) RenewMany(ctx context.Context, leases []LeaseID) ([]Renewal, er
 	if len(leases) > MaxRenewals {
 		return nil, fmt.Errorf("%w: there are %d leases; renew at most %d in one call", ErrInvalid, len(leases), MaxRenewals)
 	}
-	req, err := bulkRenewal(leases)
-	if err != nil {
-		return nil, err
-	}
 	return retry(ctx, c, func(replica int32, timeout time.Duration) ([]Renewal, error) {
-		sent := now()
-		answer, err := fetch[bulkAnswer](ctx, c, replica, req, timeout)
-		if err != nil {
-			return nil, err
-		}
-		if len(answer.Results) != len(leases) {
-			return nil, fmt.Errorf("%s gave %d results for %d leases; check the URL", c.cfg.URLs[replica], len(answer.Results), len(leases))
-		}
-		if !slices.ContainsFunc(answer.Results, bulkResult.definite) {
-			return nil, &answer.Results[0].Error
-		}
-		renewals := make([]Renewal, len(leases))
-		for i, result := range answer.Results {
-			renewals[i] = result.renewal(leases[i], sent)
-		}
-		return renewals, nil
+		return c.fetchRenewals(ctx, replica, leases, timeout)
 	})
 }
 
-func bulkRenewal(leases []LeaseID) (request, error) {
+// fetchRenewals makes one attempt, which fails if no lease has a definite result.
+func (c *Client) fetchRenewals(ctx context.Context, replica int32, leases []LeaseID, timeout time.Duration) ([]Renewal, error) {
+	sent := now()
+	answer, err := fetch[bulkAnswer](ctx, c, replica, bulkRenewal(leases), timeout)
+	if err != nil {
+		return nil, err
+	}
+	if len(answer.Results) != len(leases) {
+		return nil, fmt.Errorf("%s gave %d results for %d leases; check the URL", c.cfg.URLs[replica], len(answer.Results), len(leases))
+	}
+	if !slices.ContainsFunc(answer.Results, bulkResult.definite) {
+		return nil, &answer.Results[0].Error
+	}
+	renewals := make([]Renewal, len(leases))
+	for i, result := range answer.Results {
+		renewals[i] = result.renewal(leases[i], sent.following(c.double))
+	}
+	return renewals, nil
+}
+
+func bulkRenewal(leases []LeaseID) request {
 	leases = slices.Clone(leases)
 	for i, lease := range leases {
 		if !utf8.ValidString(lease.Name) {
 			leases[i].Name = "" // JSON would turn it into another lock's name.
 		}
 	}
-	body, err := json.Marshal(map[string][]LeaseID{"leases": leases})
-	return request{method: http.MethodPost, target: "/locks", body: body}, err
+	body, _ := json.Marshal(map[string][]LeaseID{"leases": leases}) // Strings and integers cannot fail.
+	return request{method: http.MethodPost, target: "/locks", body: body}
 }
 
 type bulkAnswer struct {

@@ -92,7 +92,11 @@ func (c *Client) exchange(ctx context.Context, base string, r request) ([]byte, 
 	if c.cfg.APIKey != "" {
 		req.Header.Set("Authorization", "Bearer "+c.cfg.APIKey)
 	}
-	resp, err := c.http.Do(req)
+	pool := c.http
+	if r.wait > 0 && c.renewer.hasLocks() {
+		pool = c.waitHTTP
+	}
+	resp, err := pool.Do(req)
 	if err != nil {
 		return nil, err
 	}
@@ -146,6 +150,6 @@ func fetch[T answer](ctx context.Context, c *Client, replica int32, r request, t
 func (c *Client) fetchLease(ctx context.Context, replica int32, r request, timeout time.Duration) (Lease, error) {
 	sent := now()
 	lease, err := fetch[Lease](ctx, c, replica, r, timeout)
-	lease.sent = sent
+	lease.sent = sent.following(c.double)
 	return lease, err
 }

@@ -94,10 +94,6 @@ func backoff(rounds int) time.Duration {
 	return most/2 + rand.N(most/2)
 }
 
-// pollGap is the least time between two requests that a replica should have held
-// back, and answered at once instead.
-func pollGap() time.Duration { return backoff(3) }
-
 // retry repeats an attempt until it gets a definite answer.
 func retry[T any](ctx context.Context, c *Client, attempt func(replica int32, timeout time.Duration) (T, error)) (T, error) {
 	for r := c.newRetrier(); ; {

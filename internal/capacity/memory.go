@@ -6,6 +6,8 @@ import (
 	"runtime/debug"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
+
+	"example.com/zklock/internal/files"
 )
 
 // Discover returns the resources of this process. Unless GOMEMLIMIT is set, it also
@@ -22,5 +24,5 @@ func Discover() Resources {
 	if memory == math.MaxInt64 {
 		memory = 0
 	}
-	return Resources{Files: fileLimit(), MemoryBytes: memory}
+	return Resources{Files: files.Limit(), MemoryBytes: memory}
 }

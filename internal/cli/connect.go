@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"example.com/zklock/client"
+	"example.com/zklock/internal/endpoint"
 )
 
 // endpointFlags say where the replicas are and how to get in. The API key is not a
@@ -61,12 +62,7 @@ func (f *endpointFlags) apiKey() (string, error) {
 	if f.apiKeyFile() == "" {
 		return strings.TrimSpace(os.Getenv("ZKLOCK_API_KEY")), nil
 	}
-	data, err := readCredential("--api-key-file", f.apiKeyFile())
-	key := strings.TrimSpace(strings.TrimPrefix(string(data), "\ufeff"))
-	if err == nil && key == "" {
-		err = errors.New("--api-key-file is empty; put the key in it")
-	}
-	return key, err
+	return endpoint.File{Setting: "--api-key-file", Path: f.apiKeyFile()}.ReadAPIKey()
 }
 
 func (f *endpointFlags) urlVariable() string { return "ZKLOCK_URL=" + strings.Join(f.URL, ",") }

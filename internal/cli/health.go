@@ -85,7 +85,7 @@ func healthURL(urls, listen string) (*url.URL, error) {
 // pinCertificate makes cfg accept the first certificate in a file and no other. A replica's
 // own certificate seldom names the loopback address on which it is asked.
 func pinCertificate(cfg *tls.Config, path string) error {
-	text, err := readCredential("ZKLOCK_TLS_CERT", path)
+	text, err := endpoint.File{Setting: "ZKLOCK_TLS_CERT", Path: path}.Read()
 	if err != nil {
 		return err
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"example.com/zklock/client"
+	"example.com/zklock/internal/clock"
 	"example.com/zklock/internal/lock"
 )
 
@@ -47,7 +48,7 @@ func (w *waitFlag) Decode(ctx *kong.DecodeContext) error {
 		*w = waitFlag(client.Forever)
 		return nil
 	}
-	d, err := parseDuration(text)
+	d, err := clock.ParseDuration(text)
 	if err != nil {
 		return fmt.Errorf("%w, or forever", err)
 	}

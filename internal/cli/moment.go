@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"example.com/zklock/internal/clock"
 )
 
 // parseMoment reads a time as people give it. One without a zone is in that of now.
@@ -20,7 +22,7 @@ func readMoment(text string, now time.Time) (time.Time, bool) {
 	if _, err := strconv.ParseFloat(text, 64); err == nil {
 		return time.Time{}, false // 0312 may be a time of day, or seconds.
 	}
-	if ago, err := parseDuration(strings.TrimSuffix(text, " ago")); err == nil {
+	if ago, err := clock.ParseDuration(strings.TrimSuffix(text, " ago")); err == nil {
 		return now.Add(-ago), true
 	}
 	for _, layout := range []string{"15:04", time.TimeOnly} {

@@ -85,6 +85,7 @@ func (c *runCmd) run(ctx context.Context, app *App, out *notices) error {
 	}
 	opts.StopMargin = grace + killMargin
 	opts.RideOut = rideOut
+	opts.Keep = c.keepPeriod()
 	service, err := c.connect()
 	if err != nil {
 		return err
@@ -108,7 +109,7 @@ func (c *runCmd) run(ctx context.Context, app *App, out *notices) error {
 	}
 	if err == nil {
 		h.reportPrevious()
-		if err = h.checkBeforeStart(ctx, c.keepPeriod()); err != nil {
+		if err = explain(cmp.Or(ctx.Err(), h.lock.Err())); err != nil {
 			_ = h.abandon(ctx, err) // err says why already.
 		}
 	}
@@ -183,8 +184,8 @@ func (c *runCmd) supervise(ctx context.Context, h *heldLock, cmd supervise.Comma
 
 	lostEarly := h.lock.Err()
 	ending := endingOf(result, lostEarly)
-	if rest := c.keepPeriod() - time.Since(h.granted); ending.End == client.Released && rest > 0 {
-		return h.keep(ctx, rest)
+	if ending.End == client.Released && time.Since(h.granted) < c.keepPeriod() {
+		return h.keep(ctx)
 	}
 	staying := lostEarly == nil && result.Interrupt == supervise.NotInterrupted && time.Since(h.granted) < c.MinHold
 	if staying {

@@ -1,18 +1,13 @@
 package cli
 
 import (
-	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"time"
 
 	"example.com/zklock/client"
 )
-
-// keepCheckTimeout bounds the delay that checkKeep adds to a command's start.
-const keepCheckTimeout = 10 * time.Second
 
 // heldLock is the lock of a zklock run, with the ways to end it.
 type heldLock struct {
@@ -30,52 +25,13 @@ func (h *heldLock) reportPrevious() {
 	}
 }
 
-// checkBeforeStart returns the reason, if there is one, not to start the command now
-// that the lock is held.
-func (h *heldLock) checkBeforeStart(ctx context.Context, keep time.Duration) error {
-	keepErr := checkKeep(ctx, h.service, h.lock.Lease(), keep)
-	// The check takes time, in which a signal may have come or the lease been lost.
-	if err := cmp.Or(ctx.Err(), h.lock.Err()); err != nil {
-		return explain(err)
-	}
-	return keepErr
-}
-
-// checkKeep finds out, before the command runs, whether the service can keep a lock
-// for as long as --keep needs. It tries on a lock of its own. Only a refusal is an error.
-func checkKeep(ctx context.Context, service *client.Client, held client.Lease, keep time.Duration) error {
-	if keep <= held.TTL() {
-		return nil
-	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), keepCheckTimeout)
-	defer cancel()
-	name := held.Name + ".keep-check-" + rand.Text()[:8] // It is within the same prefixes of an API key.
-	trial, err := service.Grant(ctx, name, client.Options{TTL: held.TTL(), Owner: held.Owner})
+// keep releases after a success, and so leaves the lock taken for the rest of --keep.
+func (h *heldLock) keep(ctx context.Context) error {
+	err := h.lock.ReleaseWith(context.WithoutCancel(ctx), client.Ending{End: client.Released})
 	if err == nil {
-		err = service.ReleaseWith(ctx, name, trial.Token, client.Ending{Keep: wholeSeconds(keep)})
-		_ = service.Release(ctx, name, trial.Token) // Failing this, it expires, and is in nobody's way.
-		if errors.Is(err, client.ErrInvalid) {
-			return usageError("the command was not run, because the service cannot keep a lock for the --keep of %v (--min-hold needs no long lease): %s",
-				keep, printable(err.Error()))
-		}
+		return nil
 	}
-	return nil
-}
-
-// wholeSeconds rounds up.
-func wholeSeconds(d time.Duration) time.Duration { return (d + time.Second - 1).Truncate(time.Second) }
-
-// keep releases after a success, and leaves the lock taken for the rest of --keep.
-func (h *heldLock) keep(ctx context.Context, rest time.Duration) error {
-	err := h.lock.ReleaseWith(context.WithoutCancel(ctx), client.Ending{End: client.Released, Keep: wholeSeconds(rest)})
-	switch {
-	case err == nil:
-		return nil
-	case errors.Is(err, client.ErrInvalid) && rest < h.lock.Lease().TTL():
-		// What is left is shorter than ZooKeeper's shortest session.
-		h.notices.say("warning: the lock was freed %v before the end of --keep: %v", wholeSeconds(rest), err)
-		return nil
-	case errors.Is(err, client.ErrUnavailable):
+	if errors.Is(err, client.ErrUnavailable) {
 		h.warnOfExpiry(err)
 	}
 	return &exitError{exitLeaseLost, fmt.Errorf("the command succeeded, but --keep failed, so it may be run again: %s", printable(err.Error()))}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"example.com/zklock/internal/endpoint"
 	"example.com/zklock/zkstore"
 )
 
@@ -61,7 +62,7 @@ func (f *zkFlags) digests() ([]string, error) {
 	case f.ZKAuthFile != "" && secret != "":
 		return nil, fmt.Errorf("--zk-auth-file and %s are both set; use one", zkAuthVariable)
 	case f.ZKAuthFile != "":
-		text, err := readCredential("--zk-auth-file", f.ZKAuthFile)
+		text, err := endpoint.File{Setting: "--zk-auth-file", Path: f.ZKAuthFile}.Read()
 		if err != nil {
 			return nil, err
 		}

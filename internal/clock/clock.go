@@ -1,5 +1,6 @@
 // Package clock measures time across a system suspend. Go's monotonic clock may
-// stand still during one, while a lease runs on. It also has a sleep that a context ends.
+// stand still during one, while a lease runs on. It also has a sleep that a context ends,
+// and reads durations as people write them.
 package clock
 
 import "time"

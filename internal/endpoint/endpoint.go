@@ -1,5 +1,5 @@
-// Package endpoint checks what a caller needs to reach a replica: its URL and an
-// API key. No error repeats a key or a password.
+// Package endpoint reads what a caller needs to reach a replica: its URL, an
+// API key and certificates. No error repeats a key or a password.
 package endpoint
 
 import (

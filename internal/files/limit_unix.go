@@ -1,14 +1,14 @@
 //go:build unix
 
-package capacity
+package files
 
 import (
 	"math"
 	"syscall"
 )
 
-// fileLimit reads the soft limit, which Go has already raised as far as it can.
-func fileLimit() int {
+// Limit is the soft limit, which Go has already raised as far as it can, or 0 if there is none.
+func Limit() int {
 	var limit syscall.Rlimit
 	if syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) != nil || limit.Cur > math.MaxInt32 {
 		return 0

@@ -1,5 +1,0 @@
-//go:build !unix
-
-package capacity
-
-func fileLimit() int { return 0 }

@@ -1,0 +1,2 @@
+// Package files says how many descriptors the process may open.
+package files
