@@ -42,8 +42,20 @@ type command struct {
 	At           string  `json:"at,omitempty"`
 	Blocked      bool    `json:"blocked,omitempty"`
 
-	Priority int      `json:"priority,omitempty"`
-	Or       []string `json:"or,omitempty"`
+	Priority       int       `json:"priority,omitempty"`
+	Or             []string  `json:"or,omitempty"`
+	Also           []string  `json:"also,omitempty"`
+	Shared         bool      `json:"shared,omitempty"`
+	MaxHolders     int       `json:"max_holders,omitempty"`
+	KeepSeconds    float64   `json:"keep_seconds,omitempty"`
+	MaxHoldSeconds float64   `json:"max_hold_seconds,omitempty"`
+	Seconds        float64   `json:"seconds"`
+	Leases         []leaseID `json:"leases,omitempty"`
+}
+
+type leaseID struct {
+	Name  string `json:"name"`
+	Token int64  `json:"token,string"`
 }
 
 type event struct {
@@ -61,6 +73,11 @@ type event struct {
 	NextCursor string   `json:"next_cursor"`
 	Locks      []listed `json:"locks"`
 	MaxBytes   int64    `json:"max_bytes"`
+	Slot       int      `json:"slot"`
+	State      string   `json:"state"`
+	Waiters    []string `json:"waiters"`
+	Names      []string `json:"names"`
+	Outcomes   []string `json:"outcomes"`
 }
 
 type hold struct {
@@ -90,25 +107,37 @@ var starting = make(chan struct{}, 2)
 type adapter struct {
 	process    *os.Process
 	input      io.Writer
-	events     chan event                // all but "stop"; closed when the output ends
-	toldToStop atomic.Pointer[time.Time] // when the first "stop" came
+	events     chan event                // all but "stop" and "answered"; closed when the output ends
+	answers    chan event                // "answered", which may cross the others; closed likewise
+	toldToStop atomic.Pointer[time.Time] // when the latest work got its first "stop"
 }
 
 // startAdapter returns once the adapter is ready. Its client knows the replicas
 // only through the proxies.
 func startAdapter(t *testing.T, p program, proxies ...*proxy) *adapter {
 	t.Helper()
-	require.FileExists(t, p.needs, "run %q first", p.madeBy)
-	starting <- struct{}{}
-	defer func() { <-starting }()
-
 	var urls []string
 	for _, proxy := range proxies {
 		urls = append(urls, proxy.server.URL)
 	}
+	return launch(t, p, "ZKLOCK_URL="+strings.Join(urls, ","), "no_proxy=127.0.0.1")
+}
+
+// startDouble gives the adapter a setting that no client accepts, since a double must ignore them all.
+func startDouble(t *testing.T, p program) *adapter {
+	t.Helper()
+	return launch(t, p, "ZKLOCK_DOUBLE=1", "ZKLOCK_WAIT_SLICE=not a time")
+}
+
+func launch(t *testing.T, p program, env ...string) *adapter {
+	t.Helper()
+	require.FileExists(t, p.needs, "run %q first", p.madeBy)
+	starting <- struct{}{}
+	defer func() { <-starting }()
+
 	cmd := exec.Command(p.command[0], p.command[1:]...)
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "ZKLOCK_") })
-	cmd.Env = append(cmd.Env, "ZKLOCK_URL="+strings.Join(urls, ","), "no_proxy=127.0.0.1")
+	cmd.Env = append(cmd.Env, env...)
 	// If the tests are killed, the kernel hangs up on a frozen group that has lost its parent.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Stderr = t.Output()
@@ -118,7 +147,7 @@ func startAdapter(t *testing.T, p program, proxies ...*proxy) *adapter {
 	require.NoError(t, err)
 	require.NoError(t, cmd.Start())
 
-	a := &adapter{process: cmd.Process, input: input, events: make(chan event, 16)}
+	a := &adapter{process: cmd.Process, input: input, events: make(chan event, 16), answers: make(chan event, 16)}
 	go a.listen(output)
 	t.Cleanup(func() {
 		_ = cmd.Process.Kill()
@@ -131,14 +160,21 @@ func startAdapter(t *testing.T, p program, proxies ...*proxy) *adapter {
 
 func (a *adapter) listen(output io.Reader) {
 	defer close(a.events)
+	defer close(a.answers)
 	for lines := bufio.NewScanner(output); lines.Scan(); {
 		var e event
 		if err := json.Unmarshal(lines.Bytes(), &e); err != nil {
 			e = event{Event: "a line that is not an event", Detail: lines.Text()}
 		}
-		if e.Event == "stop" {
+		switch e.Event {
+		case "stop":
 			a.toldToStop.CompareAndSwap(nil, new(time.Now()))
-		} else {
+		case "answered":
+			a.answers <- e
+		case "holding":
+			a.toldToStop.Store(nil)
+			a.events <- e
+		default:
 			a.events <- e
 		}
 	}
@@ -148,8 +184,12 @@ func (a *adapter) send(c command) error { return json.NewEncoder(a.input).Encode
 
 // await returns the next event, and an error if it is of another kind.
 func (a *adapter) await(kind string) (event, error) {
+	events := a.events
+	if kind == "answered" {
+		events = a.answers
+	}
 	select {
-	case e, open := <-a.events:
+	case e, open := <-events:
 		switch {
 		case !open:
 			return e, fmt.Errorf("waiting for %q, but the adapter has exited", kind)

@@ -81,9 +81,11 @@ func hideHangUp(ctx context.Context) fault {
 	}
 }
 
-// refuse answers with a 429 or a 503 as a replica would, and does not forward.
+// refuse answers with a 400, a 429 or a 503 as a replica would, and does not forward.
 func refuse(status int) fault {
-	code := map[int]string{http.StatusTooManyRequests: "overloaded", http.StatusServiceUnavailable: "unavailable"}[status]
+	code := map[int]string{
+		http.StatusBadRequest: "ttl_out_of_range", http.StatusTooManyRequests: "overloaded", http.StatusServiceUnavailable: "unavailable",
+	}[status]
 	return func(*exchange) *answer {
 		return &answer{
 			status: status,

@@ -74,6 +74,13 @@ var scenarios = []scenario{
 	{name: "a cancellation that crosses the grant of another name", play: secondChoice(cancelledGrant), naive: "still has a grant"},
 	{name: "a grant of another name that expires on its way", play: secondChoice(expiredGrant), naive: "but the holders are []"},
 	{name: "reading usage", play: readingUsage},
+
+	{name: "a keep", play: keepFromGrant, naive: "the lock was not kept"},
+	{name: "a keep that is too long", play: keepTooLong, naive: `but got "holding"`},
+	{name: "a keep that is refused after the work", play: keepFails(http.StatusBadRequest), naive: "reported nothing"},
+	{name: "a keep that reaches no replica", play: keepFails(http.StatusServiceUnavailable), naive: "reported nothing"},
+	{name: "work that ignores max_hold", play: workPastMaxHold, naive: "never told to stop"},
+	{name: "many leases", play: manyLeases, naive: "not renewed together"},
 }
 
 func TestClients(t *testing.T) {

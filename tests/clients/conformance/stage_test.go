@@ -20,8 +20,9 @@ const (
 	// longWait outlasts every scenario.
 	longWait = 4 * time.Minute
 
-	clientOwner = "the client"
-	rivalOwner  = "the rival"
+	clientOwner   = "the client"
+	rivalOwner    = "the rival"
+	occupantOwner = "the occupant"
 )
 
 // stage is one client with one lock to itself, for one scenario. Its methods
@@ -37,6 +38,8 @@ type stage struct {
 	history  bool
 	blockOn  string
 	priority int
+	keep     time.Duration
+	maxHold  time.Duration
 	// firstChoice makes the client ask for that lock, and for the stage's own only in "or".
 	firstChoice string
 
@@ -54,7 +57,7 @@ type stage struct {
 type complaint string
 
 // play runs a scenario, and returns the complaint that ended it, if any.
-func play(t *testing.T, sc scenario, p program) (verdict complaint) {
+func play(t *testing.T, sc scenario, p program) complaint {
 	s := &stage{t: t, name: harness.NewKey()}
 	if sc.hasVictim {
 		s.victim = cluster.Replica(t, root)
@@ -64,6 +67,11 @@ func play(t *testing.T, sc scenario, p program) (verdict complaint) {
 		s.proxy = startProxy(t, service)
 		s.client = startAdapter(t, p, s.proxy)
 	}
+	return judge(func() { sc.play(s) })
+}
+
+// judge returns the complaint that ends a scenario, if one does.
+func judge(play func()) (verdict complaint) {
 	defer func() {
 		switch cause := recover().(type) {
 		case nil:
@@ -73,7 +81,7 @@ func play(t *testing.T, sc scenario, p program) (verdict complaint) {
 			panic(cause)
 		}
 	}()
-	sc.play(s)
+	play()
 	return ""
 }
 
@@ -108,6 +116,7 @@ func (s *stage) ask(wait time.Duration) {
 	c := command{
 		Do: "hold", Name: s.name, Owner: clientOwner, TTLSeconds: ttl.Seconds(), WaitSeconds: wait.Seconds(),
 		History: s.history, BlockOn: s.blockOn, Priority: s.priority,
+		KeepSeconds: s.keep.Seconds(), MaxHoldSeconds: s.maxHold.Seconds(),
 	}
 	if s.firstChoice != "" {
 		c.Name = s.firstChoice
@@ -116,10 +125,17 @@ func (s *stage) ask(wait time.Duration) {
 	s.send(c)
 }
 
-// call makes the client obey a command that needs no lease, and demands that it succeeds.
-func (s *stage) call(c command) event {
+// try has the client make a single call.
+func (s *stage) try(c command) event {
 	s.send(c)
 	return s.await("answered")
+}
+
+// call demands that a single call succeeds.
+func (s *stage) call(c command) event {
+	e := s.try(c)
+	s.demand(e.Outcome == "", "%s of %q ended as %q: %s", c.Do, c.Name, e.Outcome, e.Detail)
+	return e
 }
 
 // working waits for the work to begin, and returns its token.
@@ -196,7 +212,7 @@ func (s *stage) wantLeaseKept(token int64, through *proxy) {
 
 // occupy takes the lock for somebody else.
 func (s *stage) occupy() harness.Answer {
-	claim := harness.Claim{Owner: "the occupant", TTL: longWait, Key: harness.NewKey()}
+	claim := harness.Claim{Owner: occupantOwner, TTL: longWait, Key: harness.NewKey()}
 	return service.Settle(s.t, harness.Acquire(s.name, claim)).Want(s.t, http.StatusOK)
 }
 

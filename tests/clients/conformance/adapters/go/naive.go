@@ -29,7 +29,7 @@ func (n naive) Do(ctx context.Context, name string, opts client.Options, work fu
 	} else if opts.History {
 		terms += `,"history":true`
 	}
-	// The priority is left out.
+	// The priority, Keep and MaxHold are left out.
 	if len(opts.Or) > 0 {
 		terms += fmt.Sprintf(`,"or":[%q]`, opts.Or[0])
 	}
@@ -77,9 +77,16 @@ func keepRenewing(ctx context.Context, url string, ttl time.Duration, stop conte
 // Check trusts the renewing loop, and does not read the clock.
 func (naive) Check(ctx context.Context) error { return context.Cause(ctx) }
 
-func (naive) Name(context.Context) string { return "" }
+func (naive) Lease(context.Context) client.Lease { return client.Lease{} }
 
-func (naive) Previous(context.Context) *client.Hold { return nil }
+// Acquire renews each lease in a request of its own.
+func (naive) Acquire(ctx context.Context, name string, opts client.Options) (*client.Lock, error) {
+	c, err := client.FromEnv()
+	if err != nil {
+		return nil, err
+	}
+	return c.Acquire(ctx, name, opts)
+}
 
 // ReleaseWith does not say how the hold ended.
 func (n naive) ReleaseWith(ctx context.Context, name string, token int64, _ client.Ending) error {
