@@ -75,12 +75,13 @@ type Client struct {
 	cfg  Config // with defaults filled in, and URLs without a final slash
 	http *http.Client
 	// waitHTTP is for waits while locks are held. They must not take the connection of the
-	// renewals, since the process may have no descriptor for another.
+	// renewals and releases, since the process may have no descriptor for another.
 	waitHTTP *http.Client
 	renewer  *renewer
 	double   double.Service // nil for a real service
 
 	current     atomic.Int32 // index in cfg.URLs of the replica to try first
+	unreleased  atomic.Int32 // locks from Acquire and Do
 	longestKeep atomic.Int64 // that checkKeep has seen the service allow
 
 	mu       sync.Mutex

@@ -26,6 +26,9 @@ type call struct {
 	wait time.Duration
 	keep time.Duration
 	ttl  time.Duration
+
+	token  int64     // of a renewal
+	leases []LeaseID // of a renewal of many
 }
 
 func (c call) key() string { return c.Header.Get("Idempotency-Key") }
@@ -91,10 +94,13 @@ func (f *fake) RoundTrip(r *http.Request) (*http.Response, error) {
 		Wait float64 `json:"wait_seconds"`
 		Keep float64 `json:"keep_place_seconds"`
 		TTL  float64 `json:"ttl_seconds"`
+
+		Token  int64
+		Leases []LeaseID
 	}
 	_ = json.NewDecoder(r.Body).Decode(&body) // some requests have none
 	f.mu.Lock()
-	c := call{r, len(f.calls[r.Method]) + 1, f.now(), seconds(body.Wait), seconds(body.Keep), seconds(body.TTL)}
+	c := call{r, len(f.calls[r.Method]) + 1, f.now(), seconds(body.Wait), seconds(body.Keep), seconds(body.TTL), body.Token, body.Leases}
 	f.calls[r.Method] = append(f.calls[r.Method], c)
 	f.mu.Unlock()
 

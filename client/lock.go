@@ -74,6 +74,7 @@ func (c *Client) acquire(ctx context.Context, name string, opts Options, stopWor
 		cancel(cause)
 		stopWork(context.Cause(lockCtx))
 	}
+	c.unreleased.Add(1)
 	c.renewer.add(l)
 	return l, nil
 }

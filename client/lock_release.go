@@ -47,6 +47,7 @@ func (l *Lock) failedWith(cause error) Ending {
 }
 
 func (l *Lock) release(ctx context.Context, ending Ending) error {
+	defer l.client.unreleased.Add(-1)
 	lost := l.Err()
 	l.end(ErrReleased)
 	l.client.renewer.remove(l)

@@ -52,12 +52,6 @@ func (r *renewer) all() []*Lock {
 	return slices.Collect(maps.Keys(r.locks))
 }
 
-func (r *renewer) hasLocks() bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return len(r.locks) > 0
-}
-
 func (r *renewer) lookWithin(d time.Duration) {
 	if at := time.Now().Add(d); r.timer == nil || at.Before(r.nextLook) {
 		r.stopTimer()

@@ -93,7 +93,7 @@ func (c *Client) exchange(ctx context.Context, base string, r request) ([]byte, 
 		req.Header.Set("Authorization", "Bearer "+c.cfg.APIKey)
 	}
 	pool := c.http
-	if r.wait > 0 && c.renewer.hasLocks() {
+	if r.wait > 0 && c.unreleased.Load() > 0 {
 		pool = c.waitHTTP
 	}
 	resp, err := pool.Do(req)

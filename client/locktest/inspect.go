@@ -12,7 +12,9 @@ import (
 	"example.com/zklock/internal/lock"
 )
 
-func (s *store) state(name lock.Name) lock.State {
+func (s *store) state(name lock.Name) lock.State { return s.statePast(name, lock.Skip{}) }
+
+func (s *store) statePast(name lock.Name, skip lock.Skip) lock.State {
 	state := lock.State{Name: name}
 	var members []string
 	for _, h := range s.holdersOf(name) {
@@ -31,15 +33,25 @@ func (s *store) state(name lock.Name) lock.State {
 	}
 	state.HolderCount = len(state.Holders)
 	state.WaiterCount = len(state.Waiters)
-	state.Holders = state.Holders[:min(state.HolderCount, lock.MaxShown)]
-	state.Waiters = state.Waiters[:min(state.WaiterCount, lock.MaxShown)]
+	state.Holders = shown(state.Holders, skip.Holders)
+	state.Waiters = shown(state.Waiters, skip.Waiters)
 	state.Version = fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, members)))[:16]
 	return state
+}
+
+func shown[T any](all []T, skip int) []T {
+	rest := all[min(len(all), skip):]
+	return rest[:min(len(rest), lock.MaxShown)]
 }
 
 func (s *store) Inspect(_ context.Context, name lock.Name) (lock.State, error) {
 	defer s.enter()()
 	return s.state(name), nil
+}
+
+func (s *store) InspectPast(_ context.Context, name lock.Name, skip lock.Skip) (lock.State, error) {
+	defer s.enter()()
+	return s.statePast(name, skip), nil
 }
 
 func (s *store) Watch(ctx context.Context, _ lock.User, name lock.Name, after string, until time.Time) (lock.State, error) {
