@@ -20,16 +20,16 @@ import (
 func TestTheManualsExamplesAreThoseThatRunHere(t *testing.T) {
 	t.Parallel()
 	unindent := strings.NewReplacer("\t", "").Replace
-	source := unindent(harness.Source(t, "tests/clients/go/example_test.go"))
+	source := unindent(harness.Source(t, "tests/clients/go/example_test.go") + harness.Source(t, "client/locktest/locktest_test.go"))
 	for _, page := range []string{"README.md", "docs/client.md"} {
 		for _, example := range harness.Examples(t, page, "go") {
-			require.Contains(t, source, unindent(strings.ReplaceAll(example, `"http://localhost:8080"`, "url")))
+			require.Contains(t, source, unindent(example))
 		}
 	}
 }
 
-func firstLock(ctx context.Context, url string) error {
-	locks, err := client.New(client.Config{URLs: []string{url}})
+func firstLock(ctx context.Context) error {
+	locks, err := client.FromEnv()
 	if err != nil {
 		return err
 	}
@@ -41,8 +41,8 @@ func firstLock(ctx context.Context, url string) error {
 }
 
 func TestTheReadmesExample(t *testing.T) {
-	t.Parallel()
-	require.NoError(t, firstLock(t.Context(), "http://"+common.Addr()))
+	t.Setenv("ZKLOCK_URL", "http://"+common.Addr())
+	require.NoError(t, firstLock(t.Context()))
 }
 
 func setUp() (*client.Client, context.Context) {
