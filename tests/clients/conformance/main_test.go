@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"example.com/zklock/tests/harness"
@@ -18,6 +19,8 @@ import (
 const (
 	python   = "../../../clients/python/.venv/bin/python"
 	nodeMain = "../../../clients/typescript/dist/index.js"
+	// javaClassPath is a file that holds the class path.
+	javaClassPath = "../../../clients/java/target/adapter.classpath"
 )
 
 // program says how to start the adapter for one client.
@@ -40,11 +43,15 @@ var (
 
 func listPrograms(goAdapter string) {
 	const pythonTools, nodeTools = "make -C clients/python tools", "make -C clients/typescript tools"
+	classPath, _ := os.ReadFile(javaClassPath) // If it is missing, starting the adapter says so.
+	// Dozens run at once, so each JVM is a small one.
+	java := []string{"java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-Xmx64m", "-cp", strings.TrimSpace(string(classPath)), "Adapter"}
 	clients = []program{
 		{"go", []string{goAdapter}, goAdapter, "go build"},
 		{"python-sync", []string{python, "-B", "adapters/python/with_threads.py"}, python, pythonTools},
 		{"python-asyncio", []string{python, "-B", "adapters/python/with_asyncio.py"}, python, pythonTools},
 		{"typescript", []string{"node", "adapters/typescript/adapter.mjs"}, nodeMain, nodeTools},
+		{"java", java, javaClassPath, "make -C clients/java tools"},
 	}
 	naiveClient = program{"naive", []string{goAdapter, "-naive"}, goAdapter, "go build"}
 }
