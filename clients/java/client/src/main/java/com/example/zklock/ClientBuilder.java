@@ -119,11 +119,7 @@ public final class ClientBuilder {
     }
   }
 
-  /**
-   * Makes a client for the test double. It is no part of the API.
-   *
-   * @hidden
-   */
+  /** Makes a client for the test double. It is no part of the API. */
   public static LockClient simulated(String url, Transport transport, Clock clock, Consumer<Renewals> register) {
     LockClient client = new LockClient(new ClientBuilder(Map.of()).urls(url).settings(), transport, clock);
     register.accept(client.renewals());

@@ -1,0 +1,92 @@
+package com.example.zklock.testing;
+
+import com.example.zklock.ClientBuilder;
+import com.example.zklock.LockClient;
+import com.example.zklock.internal.Renewals;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicLong;
+
+/**
+ * A lock service in memory, beneath real clients. It opens no socket, and reads no ZKLOCK_* variable. Its clock runs at
+ * real speed, and can jump. It has no API keys and no quotas.
+ *
+ * <pre>{@code
+ * try (FakeService service = new FakeService()) {
+ *   service.occupy("report", "another host");
+ *   assertThrows(HeldException.class, () -> service.client().acquire("report"));
+ * }
+ * }</pre>
+ */
+public final class FakeService implements AutoCloseable {
+  private static final AtomicLong SERVICES = new AtomicLong();
+  private static final Duration MAX_SKIPPED = Duration.ofDays(20 * 365);
+
+  private final String url = "http://fake-" + SERVICES.incrementAndGet() + ".invalid";
+  private final FakeClock clock = new FakeClock();
+  private final FakeLocks locks = new FakeLocks(clock);
+  private final List<LockClient> clients = new CopyOnWriteArrayList<>();
+  private final List<Renewals> renewals = new CopyOnWriteArrayList<>();
+  private Duration skipped = Duration.ZERO;
+
+  /** Returns a new client of this service. */
+  public LockClient client() {
+    LockClient client = ClientBuilder.simulated(url, new FakeRoutes(locks), clock, renewals::add);
+    clients.add(client);
+    return client;
+  }
+
+  /**
+   * Makes somebody else hold a lock until {@link #free}, and returns that holder's token.
+   *
+   * @throws IllegalStateException if the lock is not free
+   */
+  public long occupy(String name, String owner) {
+    return locks.occupy(Terms.ofOccupant(name, owner));
+  }
+
+  /**
+   * Ends what {@link #occupy} began.
+   *
+   * @throws IllegalStateException if the lock is not occupied
+   */
+  public void free(String name) {
+    locks.free(Terms.name(name));
+  }
+
+  /**
+   * Ends the leases on a name as expired. When it returns, their checks fail, and their work has been told to stop.
+   *
+   * @throws IllegalStateException if there is none
+   */
+  public void lose(String name) {
+    locks.lose(Terms.name(name));
+    renewals.forEach(Renewals::renewNow);
+  }
+
+  /**
+   * Makes the clock of the service and its clients jump. When it returns, bare grants have expired, keeps are over and
+   * max holds have struck. Waits that are over end. Leases that a client renews stay held, however far it jumps.
+   */
+  public void advance(Duration span) {
+    synchronized (this) {
+      if (span.isNegative() || span.compareTo(MAX_SKIPPED.minus(skipped)) > 0) {
+        throw new IllegalArgumentException("the clock cannot jump by " + span + "; it goes forward, by 20 years in all");
+      }
+      skipped = skipped.plus(span);
+      Map<Long, Long> renewed = new HashMap<>();
+      renewals.forEach(client -> renewed.putAll(client.renewAhead(span.toNanos())));
+      locks.advance(span.toNanos(), renewed);
+    }
+    renewals.forEach(Renewals::renewNow);
+  }
+
+  /** Closes every client. */
+  @Override
+  public void close() {
+    clients.forEach(LockClient::close);
+  }
+}
