@@ -74,11 +74,11 @@ type Config struct {
 type Client struct {
 	cfg  Config // with defaults filled in, and URLs without a final slash
 	http *http.Client
-	// waitHTTP is for waits while locks are held. They must not take the connection of the
-	// renewals and releases, since the process may have no descriptor for another.
-	waitHTTP *http.Client
-	renewer  *renewer
-	double   double.Service // nil for a real service
+	// otherHTTP is for acquisitions and reads while locks are held. They must not take the connection
+	// of the renewals and releases, since the process may have no descriptor for another.
+	otherHTTP *http.Client
+	renewer   *renewer
+	double    double.Service // nil for a real service
 
 	current     atomic.Int32 // index in cfg.URLs of the replica to try first
 	unreleased  atomic.Int32 // locks from Acquire and Do
@@ -115,7 +115,7 @@ func New(cfg Config) (*Client, error) {
 	cfg.AttemptTimeout = cmp.Or(cfg.AttemptTimeout, 2*time.Second)
 	cfg.RetryFor = cmp.Or(cfg.RetryFor, 10*time.Second)
 	cfg.WaitSlice = cmp.Or(cfg.WaitSlice, defaultSlice)
-	c := &Client{cfg: cfg, http: httpClient(cfg), waitHTTP: httpClient(cfg)}
+	c := &Client{cfg: cfg, http: httpClient(cfg), otherHTTP: httpClient(cfg)}
 	c.renewer = &renewer{client: c, locks: map[*Lock]bool{}}
 	if d, ok := c.http.Transport.(double.Service); ok {
 		c.double = d
@@ -133,7 +133,7 @@ func (c *Client) Close() {
 
 func (c *Client) closeIdleConnections() {
 	c.http.CloseIdleConnections()
-	c.waitHTTP.CloseIdleConnections()
+	c.otherHTTP.CloseIdleConnections()
 }
 
 func httpClient(cfg Config) *http.Client {

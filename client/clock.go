@@ -32,6 +32,9 @@ func (i instant) following(d double.Service) instant {
 	return i
 }
 
+// withoutJumps is for a lease that renews itself, which the double keeps through any jump.
+func (i instant) withoutJumps() instant { return i.following(nil) }
+
 func (i instant) elapsed() time.Duration {
 	elapsed := max(time.Since(i.monotonic), bootClock()-i.boot)
 	if i.double != nil {

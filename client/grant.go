@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"example.com/zklock/client/internal/double"
 	"example.com/zklock/internal/clock"
 )
 
@@ -77,9 +78,9 @@ func (a *acquisition) run(ctx context.Context) (Lease, error) {
 	for r := a.client.newRetrier(); ; {
 		sent, left := time.Now(), waitLeft()
 		if left > 0 && !a.slot.take() {
-			left = 0
+			left = 0 // This request asks without waiting, and the loop does the waiting.
 		}
-		lease, err := a.attempt(ctx, r.replica, left, r.timeout())
+		lease, err := a.attempt(double.WithWaitLeft(ctx, left), r.replica, left, r.timeout())
 		// When the wait is over, it takes one more request to give up the place.
 		mustAskAgain := waitLeft() > 0 || a.mayHavePlace
 		wasWaiting := left > 0 && time.Since(sent) >= minInterruptedWait

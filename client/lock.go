@@ -59,16 +59,18 @@ func (c *Client) acquire(ctx context.Context, name string, opts Options, stopWor
 	if err := c.checkNesting(ctx, name, opts); err != nil {
 		return nil, err
 	}
+	began := time.Now()
 	if err := c.checkKeep(ctx, name, opts); err != nil {
 		return nil, err
 	}
+	opts.Wait = max(0, opts.Wait-time.Since(began).Truncate(time.Second))
 	lease, err := c.Grant(double.WithRenewal(ctx, opts.MaxHold), name, opts)
 	if err != nil {
 		return nil, err
 	}
-	lease.sent = lease.sent.following(nil) // The double keeps a renewed lease through any jump.
+	lease.sent = lease.sent.withoutJumps()
 	l := &Lock{client: c, name: lease.Name, token: lease.Token, opts: opts, granted: now().following(c.double), lease: lease}
-	lockCtx, cancel := context.WithCancelCause(l.attach(context.WithoutCancel(ctx)))
+	lockCtx, cancel := context.WithCancelCause(l.attach(Detach(ctx)))
 	l.ctx = lockCtx
 	l.end = func(cause error) {
 		cancel(cause)
@@ -76,6 +78,9 @@ func (c *Client) acquire(ctx context.Context, name string, opts Options, stopWor
 	}
 	c.unreleased.Add(1)
 	c.renewer.add(l)
+	if c.double != nil {
+		c.renewBatch([]*Lock{l}) // A test may have ended the lease on its way here.
+	}
 	return l, nil
 }
 
@@ -98,7 +103,7 @@ func (c *Client) acquire(ctx context.Context, name string, opts Options, stopWor
 // Options.Keep, Do returns ErrNotKept.
 //
 // Locks are not re-entrant. Do and Acquire return ErrDeadlock if they are given the work's
-// context, and could only wait for this lock.
+// context, and could only wait for this lock. See [Detach].
 func (c *Client) Do(ctx context.Context, name string, opts Options, work func(ctx context.Context, token int64) error) (err error) {
 	workCtx, stopWork := context.WithCancelCause(ctx)
 	defer stopWork(nil)

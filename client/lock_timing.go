@@ -125,6 +125,6 @@ func (l Lease) renewed(r Renewal) Lease {
 	l.RenewAfterSeconds = r.RenewAfter.Seconds()
 	l.WaitedSeconds = 0
 	l.Replayed = false
-	l.sent = r.sent.following(nil) // The double keeps a renewed lease through any jump.
+	l.sent = r.sent.withoutJumps()
 	return l
 }

@@ -24,6 +24,12 @@ func enclose(ctx context.Context, l *Lock) context.Context {
 	return context.WithValue(ctx, enclosingKey{}, &enclosing{lock: l, outer: enclosingOf(ctx)})
 }
 
+// Detach is context.WithoutCancel for a goroutine that outlives the work of [Client.Do]. With
+// the result, or a context made from it, that goroutine may wait for the work's lock.
+func Detach(ctx context.Context) context.Context {
+	return context.WithValue(context.WithoutCancel(ctx), enclosingKey{}, nil)
+}
+
 func enclosingOf(ctx context.Context) *enclosing {
 	if ctx.Done() == nil {
 		return nil // context.WithoutCancel has detached the caller, which may outlive the work.
@@ -47,7 +53,8 @@ func (c *Client) checkNesting(ctx context.Context, name string, opts Options) er
 	}
 	return &Error{
 		Status: http.StatusConflict, Code: deadlockCode, Holders: []Holder{inTheWay.Lease().Holder},
-		Detail: fmt.Sprintf("the request for %q could only wait for itself, since it comes from work that holds %q; use the hold that it has",
+		Detail: fmt.Sprintf("the request for %q could only wait for itself, since it comes from work that holds %q; "+
+			"use the hold that it has, or client.Detach in a goroutine that outlives the work",
 			name, inTheWay.name),
 	}
 }
@@ -69,7 +76,7 @@ func (c *Client) ownHoldInTheWay(ctx context.Context, name string, opts Options)
 }
 
 func (c *Client) hasSameService(other *Client) bool {
-	return c.cfg.HTTPClient == other.cfg.HTTPClient &&
+	return c.double == other.double &&
 		slices.ContainsFunc(c.cfg.URLs, func(url string) bool { return slices.Contains(other.cfg.URLs, url) })
 }
 

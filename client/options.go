@@ -95,7 +95,7 @@ func (o Options) withDefaults() (Options, error) {
 }
 
 // body leaves out the parameters that are not in use.
-func (o Options) body(wait, keep time.Duration) []byte {
+func (o Options) body(wait, keepPlace time.Duration) []byte {
 	body, _ := json.Marshal(struct { // Strings and finite numbers cannot fail.
 		TTL        float64           `json:"ttl_seconds"`
 		Wait       float64           `json:"wait_seconds"`
@@ -106,11 +106,11 @@ func (o Options) body(wait, keep time.Duration) []byte {
 		Also       []string          `json:"also,omitempty"`
 		Or         []string          `json:"or,omitempty"`
 		Priority   int               `json:"priority,omitempty"`
-		Keep       float64           `json:"keep_place_seconds,omitempty"`
+		KeepPlace  float64           `json:"keep_place_seconds,omitempty"`
 		History    bool              `json:"history,omitempty"`
 		BlockOn    BlockOn           `json:"block_on,omitempty"`
 	}{o.TTL.Seconds(), wait.Seconds(), o.terms().Mode, o.Owner, o.Metadata, o.MaxHolders, o.Also, o.Or, o.Priority,
-		keep.Seconds(), o.History, o.BlockOn})
+		keepPlace.Seconds(), o.History, o.BlockOn})
 	return body
 }
 

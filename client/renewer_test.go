@@ -129,9 +129,29 @@ func TestOnlyACallThatEndsWithTheWorkIsRefusedAsADeadlock(t *testing.T) {
 			require.ErrorIs(t, err, ErrHeld)
 			// The fake grants whatever reaches it.
 			require.NoError(t, f.Do(context.WithoutCancel(ctx), "x", Options{}, nothing))
+			detached, cancel := context.WithTimeout(Detach(ctx), time.Hour)
+			defer cancel()
+			require.NoError(t, f.Do(detached, "x", Options{}, nothing))
 			return elsewhere.Do(ctx, "x", Options{}, nothing)
 		}))
 		l := f.acquire(t, Options{})
 		require.NoError(t, f.Do(l.Context(), "x", Options{}, nothing), "another goroutine may release a lock from Acquire")
+	})
+}
+
+func TestAKeepIsTriedAfterAnOutageToo(t *testing.T) {
+	withFake(t, 1, func(t *testing.T, f *fake) {
+		f.put = func(c call) *http.Response {
+			if c.at < time.Minute {
+				return nil
+			}
+			return granted(1, 0, false)
+		}
+		f.del = func(call) *http.Response { return refused(400, "ttl_out_of_range", "") }
+		_, err := f.Acquire(t.Context(), "x", Options{Keep: time.Hour})
+		require.ErrorIs(t, err, ErrUnavailable)
+		require.LessOrEqual(t, f.now(), 10*time.Second)
+		_, err = f.Acquire(t.Context(), "x", Options{Keep: time.Hour, Wait: time.Hour})
+		require.ErrorIs(t, err, ErrInvalid)
 	})
 }

@@ -93,8 +93,8 @@ func (c *Client) exchange(ctx context.Context, base string, r request) ([]byte, 
 		req.Header.Set("Authorization", "Bearer "+c.cfg.APIKey)
 	}
 	pool := c.http
-	if r.wait > 0 && c.unreleased.Load() > 0 {
-		pool = c.waitHTTP
+	if keepsOrEndsLease := r.method == http.MethodPost || r.method == http.MethodDelete; !keepsOrEndsLease && c.unreleased.Load() > 0 {
+		pool = c.otherHTTP
 	}
 	resp, err := pool.Do(req)
 	if err != nil {

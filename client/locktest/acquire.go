@@ -16,15 +16,18 @@ type waiter struct {
 	lock.Request
 	serial   int64
 	since    time.Time
-	until    time.Time     // the end of its wait, by the store's clock
+	until    time.Time     // the end of its acquisition's wait, by the store's clock
 	renewFor time.Duration // how long its client will renew the lease
 	granted  *lock.Lease
+	refusal  error // why it had not been granted at until
 	// keptUntil is set when the request has ended. It is by the real clock, since
 	// the client's next request comes at once, however far the store's has jumped.
 	keptUntil time.Time
 }
 
-func (w *waiter) isWaiting(now time.Time) bool { return w.keptUntil.IsZero() && now.Before(w.until) }
+func (w *waiter) isWaiting() bool {
+	return w.granted == nil && w.refusal == nil && w.keptUntil.IsZero()
+}
 
 func (w *waiter) hasLapsed() bool { return !w.keptUntil.IsZero() && time.Now().After(w.keptUntil) }
 
@@ -47,23 +50,25 @@ func termsOf(c lock.Claim) lock.Terms { return lock.Terms{Mode: c.Mode, Limit: c
 
 func (s *store) Acquire(ctx context.Context, req lock.Request) (lock.Lease, error) {
 	defer s.enter()()
-	w := &waiter{Request: req, since: s.now(), until: s.now().Add(req.Wait)}
+	w := &waiter{Request: req, since: s.now(), until: s.now().Add(double.WaitLeft(ctx))}
 	if maxHold, renewed := double.Renewal(ctx); renewed {
 		w.renewFor = cmp.Or(maxHold, math.MaxInt64)
 	}
 	s.join(w)
-	s.tryGrant(w)
-	for w.granted == nil && w.isWaiting(s.now()) && ctx.Err() == nil {
-		s.awaitChange(ctx, w.until.Sub(s.now()))
+	s.settle()
+	sliceEnds := req.Arrived.Add(req.Wait)
+	for w.isWaiting() && time.Now().Before(sliceEnds) && ctx.Err() == nil {
+		s.awaitChange(ctx, time.Until(sliceEnds))
 	}
 	if w.granted != nil {
 		return *w.granted, nil
 	}
+	refusal := cmp.Or(w.refusal, s.refuse(w))
 	w.keptUntil = time.Now().Add(req.KeepPlace)
 	if req.KeepPlace == 0 {
 		s.removeWaiter(w)
 	}
-	return lock.Lease{}, s.refuse(w)
+	return lock.Lease{}, refusal
 }
 
 // join gives a request the place that was kept for its key, or else a new one.
@@ -71,6 +76,7 @@ func (s *store) join(w *waiter) {
 	if i := slices.IndexFunc(s.waiters, func(other *waiter) bool { return w.Key != "" && other.Key == w.Key }); i >= 0 {
 		w.serial = s.waiters[i].serial
 		w.since = s.waiters[i].since
+		w.refusal = s.waiters[i].refusal
 		s.waiters[i] = w
 		return
 	}
@@ -88,11 +94,7 @@ func (s *store) removeWaiter(w *waiter) {
 
 // awaitChange lets go of the store until something may have changed, for limit at most.
 func (s *store) awaitChange(ctx context.Context, limit time.Duration) {
-	for _, h := range s.holders {
-		if !h.occupies {
-			limit = min(limit, h.ExpiresAt().Sub(s.now()))
-		}
-	}
+	limit = s.untilNextEnd(limit)
 	changed := s.changed
 	s.mu.Unlock()
 	select {
@@ -114,7 +116,7 @@ func (s *store) hasRoom(name lock.Name, w *waiter) bool {
 		if ahead == w {
 			break
 		}
-		if slices.Contains(ahead.names(), name) {
+		if ahead.refusal == nil && slices.Contains(ahead.names(), name) {
 			others = append(others, termsOf(ahead.Claim))
 		}
 	}
@@ -126,13 +128,14 @@ func (s *store) hasRoom(name lock.Name, w *waiter) bool {
 	return s.blocks[name] == nil && crowd.Fits() && !slices.ContainsFunc(others, own.Conflicts)
 }
 
-func (s *store) tryGrant(w *waiter) {
+func (s *store) tryGrant(w *waiter) (granted bool) {
 	for _, names := range w.choices() {
 		if !slices.ContainsFunc(names, func(name lock.Name) bool { return !s.hasRoom(name, w) }) {
 			s.grant(w, names)
-			return
+			return true
 		}
 	}
+	return false
 }
 
 func (s *store) grant(w *waiter, names []lock.Name) {

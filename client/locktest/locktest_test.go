@@ -102,3 +102,20 @@ func TestAMisusedControlSaysWhy(t *testing.T) {
 	require.PanicsWithValue(t, `locktest: nobody holds "y"`, func() { service.Lose("y") })
 	require.PanicsWithValue(t, `locktest: nobody occupies "y"`, func() { service.Free("y") })
 }
+
+func TestAJumpEndsWaitsAndLeasesInTheirOrder(t *testing.T) {
+	for wait, want := range map[time.Duration]error{59 * time.Minute: client.ErrHeld, 61 * time.Minute: nil} {
+		synctest.Test(t, func(t *testing.T) {
+			service := locktest.New()
+			_, err := service.Client().Grant(t.Context(), "x", client.Options{TTL: time.Hour})
+			require.NoError(t, err)
+			ended := make(chan error)
+			go func() {
+				ended <- service.Client().Do(t.Context(), "x", client.Options{Wait: wait}, func(context.Context, int64) error { return nil })
+			}()
+			synctest.Wait()
+			service.Advance(2 * time.Hour)
+			require.ErrorIs(t, <-ended, want)
+		})
+	}
+}

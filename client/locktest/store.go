@@ -61,12 +61,31 @@ func (s *store) settle() {
 		}
 	}
 	for _, w := range slices.Clone(s.waiters) {
-		if w.isWaiting(now) {
-			s.tryGrant(w)
-		} else if w.hasLapsed() {
+		if w.hasLapsed() {
 			s.removeWaiter(w)
+		} else if w.isWaiting() && !s.tryGrant(w) && !now.Before(w.until) {
+			w.refusal = s.refuse(w)
+			s.notify()
 		}
 	}
+}
+
+// untilNextEnd is the time, up to limit, until a wait ends or a lease that nobody renews does.
+func (s *store) untilNextEnd(limit time.Duration) time.Duration {
+	now := s.now()
+	for _, h := range s.holders {
+		if h.renewedUntil.After(now) {
+			limit = min(limit, h.renewedUntil.Sub(now))
+		} else if !h.occupies {
+			limit = min(limit, h.ExpiresAt().Sub(now))
+		}
+	}
+	for _, w := range s.waiters {
+		if w.isWaiting() {
+			limit = min(limit, w.until.Sub(now))
+		}
+	}
+	return max(0, limit)
 }
 
 func (s *store) notify() {
@@ -102,7 +121,7 @@ func (s *store) holdersOf(name lock.Name) []*holder {
 func (s *store) occupy(name lock.Name, owner string) (lock.Token, error) {
 	defer s.enter()()
 	w := &waiter{Request: lock.Request{Name: name, Claim: lock.Claim{Mode: lock.Exclusive, TTL: lock.MaxTTL, Owner: owner}}}
-	if s.tryGrant(w); w.granted == nil {
+	if !s.tryGrant(w) {
 		return 0, s.refuse(w)
 	}
 	s.holders[len(s.holders)-1].occupies = true
@@ -121,15 +140,20 @@ func (s *store) endHolders(name lock.Name, end lock.End, matches func(*holder) b
 	return found
 }
 
-// advance moves the clock, and with it the leases that their clients would have renewed.
+// advance moves the clock from one end to the next, and with it the leases that their
+// clients would have renewed.
 func (s *store) advance(d time.Duration) {
 	defer s.enter()()
-	now := s.now()
-	for _, h := range s.holders {
-		if h.renewedUntil.After(now) {
-			h.RenewedAt = h.RenewedAt.Add(min(d, h.renewedUntil.Sub(now)))
+	for d > 0 {
+		step := s.untilNextEnd(d)
+		for _, h := range s.holders {
+			if h.renewedUntil.After(s.now()) {
+				h.RenewedAt = h.RenewedAt.Add(step)
+			}
 		}
+		s.skipped.Add(int64(step))
+		d -= step
+		s.settle()
 	}
-	s.skipped.Add(int64(d))
 	s.notify()
 }

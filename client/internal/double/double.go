@@ -28,3 +28,17 @@ func Renewal(ctx context.Context) (maxHold time.Duration, renewed bool) {
 	maxHold, renewed = ctx.Value(renewedKey{}).(time.Duration)
 	return maxHold, renewed
 }
+
+type waitKey struct{}
+
+// WithWaitLeft tells the double how long the acquisition waits in all, of which one request
+// has only a slice. So a jump of the clock can end waits and leases in their true order.
+func WithWaitLeft(ctx context.Context, left time.Duration) context.Context {
+	return context.WithValue(ctx, waitKey{}, left)
+}
+
+// WaitLeft returns what WithWaitLeft was given, or 0.
+func WaitLeft(ctx context.Context) time.Duration {
+	left, _ := ctx.Value(waitKey{}).(time.Duration)
+	return left
+}

@@ -3,6 +3,7 @@
 package goclient_test
 
 import (
+	"context"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -19,7 +20,9 @@ func TestRunningOutOfDescriptorsCostsNoLease(t *testing.T) {
 	output, err := exec.Command("go", "build", "-buildvcs=false", "-o", binary, "./testdata/crowd").CombinedOutput()
 	require.NoError(t, err, "%s", output)
 
-	crowd := exec.CommandContext(harness.Context(t), binary, harness.NewKey())
+	ctx, cancel := context.WithTimeout(t.Context(), 3*harness.Patience)
+	defer cancel()
+	crowd := exec.CommandContext(ctx, binary, harness.NewKey())
 	crowd.Env = append(os.Environ(), "ZKLOCK_URL=http://"+common.Addr())
 	output, err = crowd.CombinedOutput()
 	require.NoError(t, err, "%s", output)
