@@ -1,5 +1,5 @@
 // Package mutations shows that the suite can fail. Each patch puts one plausible
-// mistake into a temporary copy of the product, and a test has to catch it there,
+// mistake into a temporary build of the product, and a test has to catch it there,
 // for the right reason. The shipped code has no switch for any of them.
 //
 // These are the patches, each with the harm that its test sees:

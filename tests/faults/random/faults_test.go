@@ -25,6 +25,7 @@ var (
 	minOps    = flag.Int("min-ops", 0, "fewest definite answers in each run; 0 is 20 for each second")
 	minFaults = flag.Int("min-faults", 0, "fewest faults in each run; 0 is one for each 5 seconds of bursts")
 	keep      = flag.Bool("keep", false, "save the history of a run that passes, too")
+	saveIn    = flag.String("save-in", "../../../artifacts", "directory for the histories that are saved")
 )
 
 func newBackend(t testing.TB) *harness.Local {
@@ -68,7 +69,7 @@ func TestFaults(t *testing.T) {
 			require.NoError(t, err)
 			fmt.Print(result.Summary())
 			if result.Failed() || *keep {
-				artifacts, err := filepath.Abs("../../../artifacts")
+				artifacts, err := filepath.Abs(*saveIn)
 				require.NoError(t, err)
 				dir, err := result.Save(artifacts)
 				require.NoError(t, err)
