@@ -14,8 +14,8 @@ import (
 // block leaves locks blocked, and returns the token that did so.
 func block(t *testing.T, name string, also ...string) int64 {
 	t.Helper()
-	token := a.OK(t, harness.Acquire(name, harness.Claim{TTL: long, Owner: "job", BlockOn: "failure", Also: also})).Lease.Token
-	a.OK(t, harness.Fail(name, token).Query("reason", "exit status 1"))
+	token := a.OK(t, harness.Acquire(name, harness.Claim{TTL: harness.Long, Owner: "job", BlockOn: "failure", Also: also})).Lease.Token
+	a.OK(t, harness.Fail(name, token).Query("reason", "exit status 1").Keyed())
 	return token
 }
 
@@ -32,12 +32,12 @@ func TestOnlyTheEndsThatWereNamedBlock(t *testing.T) {
 			if c.end == "expired" {
 				a.OK(t, harness.Acquire(name, harness.Claim{TTL: time.Second, BlockOn: c.on}))
 			} else {
-				b.OK(t, a.OK(t, harness.Acquire(name, harness.Claim{TTL: long, BlockOn: c.on})).Release().Query("end", c.end))
+				b.OK(t, a.OK(t, harness.Acquire(name, harness.Claim{TTL: harness.Long, BlockOn: c.on})).Release().Query("end", c.end))
 			}
 			if c.blocks {
 				require.Equal(t, c.end, b.AwaitBlock(t, name).End)
 			} else {
-				a.OK(t, acquire(name))
+				a.OK(t, harness.TakeWithoutKey(name))
 			}
 			require.Equal(t, []string{c.end}, story(b.Holds(t, name)))
 		})
@@ -60,13 +60,13 @@ func TestABlockedLockIsRefusedToEverybodyUntilItIsCleared(t *testing.T) {
 	both := a.Send(t, harness.Acquire(name+"-other", harness.Claim{Also: []string{name}})).WantProblem(t, http.StatusConflict, "blocked")
 	require.Equal(t, name, both.Problem.BlockedBy.Name)
 	for i, late := range []harness.Request{
-		harness.Release(name, token), harness.Renew(name, token), harness.Revoke(name, token), harness.Finish(name, token, long), harness.Clear(name, token-1),
+		harness.Release(name, token), harness.Renew(name, token), harness.Revoke(name, token), harness.Finish(name, token, harness.Long), harness.Clear(name, token-1),
 	} {
 		either(i).Send(t, late).WantProblem(t, http.StatusGone, "not_holder")
 	}
 
 	a.AwaitWaiters(t, name, 0)
-	waiter := b.Begin(t, harness.Acquire(name, harness.Claim{TTL: long, Wait: long, History: true}))
+	waiter := b.Begin(t, harness.Acquire(name, harness.Claim{TTL: harness.Long, Wait: harness.Long, History: true}))
 	require.Equal(t, "blocked", a.AwaitWaiters(t, name, 1).State)
 	clear := harness.Clear(name, token).Query("reason", "repaired").With("Idempotency-Key", "k")
 	for _, answer := range race(t, 4, clear) {
@@ -84,14 +84,14 @@ func TestABlockedLockIsRefusedToEverybodyUntilItIsCleared(t *testing.T) {
 
 func TestAWaiterBesideTheHolderThatFailsIsNotGranted(t *testing.T) {
 	name := begin(t)
-	token := a.OK(t, harness.Acquire(name, harness.Claim{TTL: long, BlockOn: "failure"})).Lease.Token
-	waiter := a.Begin(t, harness.Acquire(name, harness.Claim{TTL: 30 * time.Second, Wait: long}))
+	token := a.OK(t, harness.Acquire(name, harness.Claim{TTL: harness.Long, BlockOn: "failure"})).Lease.Token
+	waiter := a.Begin(t, harness.Acquire(name, harness.Claim{TTL: 30 * time.Second, Wait: harness.Long}))
 	a.AwaitWaiters(t, name, 1)
 	a.Send(t, harness.Clear(name, token)).WantProblem(t, http.StatusGone, "not_holder")
-	a.OK(t, harness.Fail(name, token))
+	a.OK(t, harness.Fail(name, token).Keyed())
 	// This one is answered only after the waiter's replica has looked at the queue again.
 	a.Send(t, harness.Acquire(name, harness.Claim{Wait: time.Second})).WantProblem(t, http.StatusConflict, "blocked")
-	cleared := b.OK(t, harness.Clear(name, token))
+	cleared := b.OK(t, harness.Clear(name, token).Keyed())
 	require.True(t, waiter().Want(t, http.StatusOK).Answered.After(cleared.Sent))
 }
 
@@ -100,7 +100,7 @@ func TestAHoldOfSeveralNamesBlocksThemAllAndIsClearedThroughAny(t *testing.T) {
 	x, y := prefix+"/x", prefix+"/y"
 	token := a.OK(t, harness.Acquire(x, harness.Claim{TTL: time.Second, BlockOn: "expiry", Also: []string{y}})).Lease.Token
 	require.Equal(t, b.AwaitBlock(t, x), b.AwaitBlock(t, y))
-	b.OK(t, harness.Clear(y, token).Query("reason", "repaired"))
+	b.OK(t, harness.Clear(y, token).Query("reason", "repaired").Keyed())
 	require.Empty(t, a.ListAll(t, prefix, 0))
 	require.Equal(t, "repaired", a.Holds(t, x)[0].ClearReason)
 	require.Equal(t, a.Holds(t, x), a.Holds(t, y))
@@ -108,13 +108,13 @@ func TestAHoldOfSeveralNamesBlocksThemAllAndIsClearedThroughAny(t *testing.T) {
 
 func TestAWatchSeesABlockComeAndGo(t *testing.T) {
 	name := begin(t)
-	token := a.OK(t, harness.Acquire(name, harness.Claim{TTL: long, BlockOn: "failure"})).Lease.Token
+	token := a.OK(t, harness.Acquire(name, harness.Claim{TTL: harness.Long, BlockOn: "failure"})).Lease.Token
 	state := b.OK(t, harness.Inspect(name)).State
 	for _, step := range []struct {
 		request harness.Request
 		state   string
 	}{{harness.Fail(name, token), "blocked"}, {harness.Clear(name, token), "free"}} {
-		watch := b.Begin(t, harness.Watch(name, state.Version, long))
+		watch := b.Begin(t, harness.Watch(name, state.Version, harness.Long))
 		a.OK(t, step.request)
 		state = watch().Want(t, http.StatusOK).State
 		require.Equal(t, step.state, state.State)
@@ -126,7 +126,7 @@ func TestAListShowsBlockedLocksOrOnlyThose(t *testing.T) {
 	var blocked []string
 	for i := range 7 {
 		if name := fmt.Sprintf("%s/%d", prefix, i); i%2 == 0 {
-			a.OK(t, harness.Acquire(name, harness.Claim{TTL: long, BlockOn: "expiry"}))
+			a.OK(t, harness.Acquire(name, harness.Claim{TTL: harness.Long, BlockOn: "expiry"}))
 		} else {
 			block(t, name)
 			blocked = append(blocked, name)

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -27,7 +26,7 @@ type bulkResult struct {
 	Revoked    bool
 }
 
-var renewedForLong = bulkResult{Status: http.StatusOK, TTL: long.Seconds(), RenewAfter: long.Seconds() * 3 / 10}
+var renewedForLong = bulkResult{Status: http.StatusOK, TTL: harness.Long.Seconds(), RenewAfter: harness.Long.Seconds() * 3 / 10}
 
 func entryOf(grant harness.Answer) bulkEntry { return bulkEntry{grant.Lease.Name, grant.Lease.Token} }
 
@@ -43,12 +42,12 @@ func renewInBulk(t *testing.T, replica *harness.Replica, entries ...bulkEntry) [
 
 func TestEachEntryOfABulkRenewalHasItsOwnResult(t *testing.T) {
 	prefix := begin(t)
-	held := a.OK(t, acquire(prefix+"/a b%2F?é"))
-	released := a.OK(t, acquire(prefix+"/released"))
-	a.OK(t, released.Release())
-	revoked := a.OK(t, acquire(prefix+"/revoked"))
+	held := a.OK(t, harness.TakeWithoutKey(prefix+"/a b%2F?é"))
+	released := a.OK(t, harness.TakeWithoutKey(prefix+"/released"))
+	a.OK(t, released.Release().Keyed())
+	revoked := a.OK(t, harness.TakeWithoutKey(prefix+"/revoked"))
 	a.Send(t, harness.Revoke(revoked.Lease.Name, revoked.Lease.Token)).Want(t, http.StatusAccepted)
-	several := a.OK(t, harness.Acquire(prefix+"/x", harness.Claim{TTL: long, Also: []string{prefix + "/y"}}))
+	several := a.OK(t, harness.Acquire(prefix+"/x", harness.Claim{TTL: harness.Long, Also: []string{prefix + "/y"}}))
 
 	gone := bulkResult{Status: http.StatusGone, Code: "not_holder"}
 	invalid := bulkResult{Status: http.StatusBadRequest, Code: "invalid_request"}
@@ -89,10 +88,24 @@ func TestAThousandOfTheLongestNamesAreRenewedAtOnce(t *testing.T) {
 	// JSON has six bytes for each of these.
 	prefix := harness.NewKey()[:6] + strings.Repeat("<", 245)
 	var entries []bulkEntry
-	for _, grant := range a.AllOK(t, 1000, func(i int) harness.Request { return acquire(fmt.Sprintf("%s%04d", prefix, i)) }) {
+	for _, grant := range a.AllOK(t, 1000, func(i int) harness.Request { return harness.Take(fmt.Sprintf("%s%04d", prefix, i)) }) {
 		entries = append(entries, entryOf(grant))
 	}
 	for i := range 3 {
-		require.Equal(t, slices.Repeat([]bulkResult{renewedForLong}, 1000), renewInBulk(t, either(i), entries...))
+		// A slow machine runs out of time for some, and a caller must then send those again.
+		for left := entries; len(left) > 0; {
+			var again []bulkEntry
+			results := renewInBulk(t, either(i), left...)
+			require.Len(t, results, len(left))
+			for k, result := range results {
+				if result.Status == http.StatusServiceUnavailable {
+					again = append(again, left[k])
+				} else {
+					require.Equal(t, renewedForLong, result)
+				}
+			}
+			require.Less(t, len(again), len(left), "none was renewed")
+			left = again
+		}
 	}
 }

@@ -34,7 +34,7 @@ func newDamage(t *testing.T) *damage {
 	t.Parallel()
 	d := &damage{t: t, root: harness.NewRoot()}
 	d.replicas = []*harness.Replica{cluster.Replica(t, d.root), cluster.Replica(t, d.root)}
-	d.victim, d.neighbour = d.replicas[0].OK(t, acquire("victim")), d.replicas[0].OK(t, acquire("neighbour"))
+	d.victim, d.neighbour = d.replicas[0].OK(t, harness.TakeWithoutKey("victim")), d.replicas[0].OK(t, harness.TakeWithoutKey("neighbour"))
 	return d
 }
 
@@ -73,7 +73,7 @@ func (d *damage) wantContained(node harness.Znode, requests ...harness.Request) 
 
 		replica.OK(t, harness.Inspect("neighbour"))
 		replica.OK(t, d.neighbour.Renewal())
-		replica.OK(t, replica.OK(t, acquire("another")).Release())
+		replica.OK(t, replica.OK(t, harness.TakeWithoutKey("another")).Release().Keyed())
 		replica.OK(t, harness.Get("/readyz"))
 	}
 }
@@ -84,11 +84,11 @@ func TestABadRecordInAHolderFailsOnlyItsLock(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			d := newDamage(t)
 			node := d.overwrite(true, data)
-			d.wantContained(node, harness.Inspect("victim"), acquire("victim"), d.victim.Renewal(), d.victim.Release())
+			d.wantContained(node, harness.Inspect("victim"), harness.TakeWithoutKey("victim"), d.victim.Renewal(), d.victim.Release())
 
 			// The message tells the operator to delete the node.
 			harness.Must(t, cluster.Tree(t).Delete(node.Path))
-			require.Greater(t, d.replicas[1].OK(t, acquire("victim")).Lease.Token, d.victim.Lease.Token)
+			require.Greater(t, d.replicas[1].OK(t, harness.TakeWithoutKey("victim")).Lease.Token, d.victim.Lease.Token)
 		})
 	}
 }
@@ -99,13 +99,13 @@ func TestABadRecordInAWaiterFailsOnlyTheInspectionOfItsLock(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			d := newDamage(t)
 			first, second := d.replicas[0], d.replicas[1]
-			await := second.Begin(t, harness.Acquire("victim", harness.Claim{TTL: long, Wait: harness.Patience}))
+			await := second.Begin(t, harness.Acquire("victim", harness.Claim{TTL: harness.Long, Wait: harness.Patience}))
 			first.AwaitWaiters(t, "victim", 1)
 			d.wantContained(d.overwrite(false, data), harness.Inspect("victim"))
 
-			first.Send(t, acquire("victim")).WantProblem(t, http.StatusConflict, "held")
+			first.Send(t, harness.TakeWithoutKey("victim")).WantProblem(t, http.StatusConflict, "held")
 			second.OK(t, d.victim.Renewal())
-			first.OK(t, d.victim.Release())
+			first.OK(t, d.victim.Release().Keyed())
 			first.WantHeld(t, await().Want(t, http.StatusOK).Lease)
 		})
 	}

@@ -17,10 +17,10 @@ func TestARenewalLengthensALeaseAndNeverShortensIt(t *testing.T) {
 	request := harness.Acquire(name, harness.Claim{TTL: 5 * time.Second, Key: harness.NewKey()})
 	grant := a.OK(t, request)
 	token := grant.Lease.Token
-	for i, ttl := range []time.Duration{long, week} {
+	for i, ttl := range []time.Duration{harness.Long, week} {
 		require.Equal(t, ttl.Seconds(), either(i+1).OK(t, harness.Lengthen(name, token, ttl)).Lease.TTLSeconds)
 	}
-	require.Contains(t, a.Send(t, harness.Lengthen(name, token, long)).WantProblem(t, http.StatusBadRequest, "invalid_request").Problem.Detail, "leave it out")
+	require.Contains(t, a.Send(t, harness.Lengthen(name, token, harness.Long)).WantProblem(t, http.StatusBadRequest, "invalid_request").Problem.Detail, "leave it out")
 	require.Equal(t, week.Seconds(), b.OK(t, grant.Renewal()).Lease.TTLSeconds)
 	require.Equal(t, week.Seconds(), a.OK(t, request).Lease.TTLSeconds)
 	time.Sleep(time.Until(grant.Deadline().Add(time.Second)))
@@ -30,7 +30,7 @@ func TestARenewalLengthensALeaseAndNeverShortensIt(t *testing.T) {
 func TestARevokedLeaseIsNotRenewedAndPassesOnAtItsRelease(t *testing.T) {
 	prefix := begin(t)
 	x, y := prefix+"/x", prefix+"/y"
-	request := harness.Acquire(x, harness.Claim{TTL: long, Also: []string{y}, Key: harness.NewKey()})
+	request := harness.Acquire(x, harness.Claim{TTL: harness.Long, Also: []string{y}, Key: harness.NewKey()})
 	grant := a.OK(t, request)
 	token := grant.Lease.Token
 	a.OK(t, grant.Renewal())
@@ -45,10 +45,10 @@ func TestARevokedLeaseIsNotRenewedAndPassesOnAtItsRelease(t *testing.T) {
 	}
 	before.Revoked = true
 	require.Equal(t, before, a.WantHeld(t, grant.Lease).Holders[0])
-	a.Send(t, acquire(y)).WantProblem(t, http.StatusConflict, "held")
+	a.Send(t, harness.TakeWithoutKey(y)).WantProblem(t, http.StatusConflict, "held")
 
-	a.OK(t, grant.Release())
-	b.OK(t, acquire(y))
+	a.OK(t, grant.Release().Keyed())
+	b.OK(t, harness.TakeWithoutKey(y))
 	require.False(t, b.Send(t, harness.Revoke(y, token)).WantProblem(t, http.StatusGone, "not_holder").Problem.Revoked)
 }
 
@@ -61,12 +61,12 @@ func TestARevokedLeaseLastsUntilItsDeadline(t *testing.T) {
 
 func TestAReleaseWithAKeyCanBeRepeatedOnAnyReplica(t *testing.T) {
 	name := begin(t)
-	grant := a.OK(t, acquire(name))
+	grant := a.OK(t, harness.TakeWithoutKey(name))
 	release := grant.Release().With("Idempotency-Key", harness.NewKey())
 	for _, answer := range race(t, 4, release) {
 		answer.Want(t, http.StatusNoContent)
 	}
-	next := b.OK(t, acquire(name))
+	next := b.OK(t, harness.TakeWithoutKey(name))
 	b.OK(t, release)
 	a.WantHeld(t, next.Lease)
 	require.Len(t, a.ListAll(t, name, 0), 1)

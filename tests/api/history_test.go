@@ -12,7 +12,7 @@ import (
 )
 
 func recorded(name, owner string) harness.Request {
-	return harness.Acquire(name, harness.Claim{TTL: long, Owner: owner, History: true, Key: harness.NewKey()})
+	return harness.Acquire(name, harness.Claim{TTL: harness.Long, Owner: owner, History: true, Key: harness.NewKey()})
 }
 
 // story is each hold's owner and end, newest first.
@@ -28,7 +28,7 @@ func TestHistorySaysHowEachHoldEndedAndSoDoesTheNextLease(t *testing.T) {
 	require.Empty(t, a.Holds(t, name))
 	var last *harness.Hold
 	for i, end := range []string{"released", "failed", "forced", "expired", "released"} {
-		claim := harness.Claim{TTL: long, Wait: long, Owner: end, History: true, Metadata: map[string]string{"reason": "<why>"}}
+		claim := harness.Claim{TTL: harness.Long, Wait: harness.Long, Owner: end, History: true, Metadata: map[string]string{"reason": "<why>"}}
 		if end == "expired" {
 			claim.TTL = 3 * time.Second
 		}
@@ -36,7 +36,7 @@ func TestHistorySaysHowEachHoldEndedAndSoDoesTheNextLease(t *testing.T) {
 		require.Equal(t, last, grant.Lease.Previous)
 		want := harness.Hold{Token: grant.Lease.Token, Mode: "exclusive", Owner: end, Reason: "<why>", AcquiredAt: grant.Lease.AcquiredAt, End: end}
 		if end == "expired" {
-			b.OK(t, b.Outwait(t, grant).Release()) // not recorded
+			b.OK(t, b.Outwait(t, grant).Release().Keyed()) // not recorded
 		} else {
 			either(i/2).OK(t, grant.Renewal())
 			open := want
@@ -58,10 +58,10 @@ func TestHistorySaysHowEachHoldEndedAndSoDoesTheNextLease(t *testing.T) {
 
 func TestAHoldWithoutHistoryLeavesNoRecordAndIsToldOfNone(t *testing.T) {
 	name := begin(t)
-	a.OK(t, a.OK(t, recorded(name, "first")).Release())
-	plain := a.OK(t, acquire(name))
+	a.OK(t, a.OK(t, recorded(name, "first")).Release().Keyed())
+	plain := a.OK(t, harness.TakeWithoutKey(name))
 	require.Nil(t, plain.Lease.Previous)
-	a.OK(t, harness.Fail(name, plain.Lease.Token))
+	a.OK(t, harness.Fail(name, plain.Lease.Token).Keyed())
 	require.Equal(t, "first", b.OK(t, recorded(name, "third")).Lease.Previous.Owner)
 	require.Equal(t, []string{"third", "first released"}, story(a.Holds(t, name)))
 }
@@ -70,9 +70,9 @@ func TestAWaiterIsToldOfTheHoldThatItWaitedFor(t *testing.T) {
 	name := begin(t)
 	holder := a.OK(t, recorded(name, "0"))
 	for i, on := range []*harness.Replica{a, b, b, a} {
-		next := on.Begin(t, harness.Acquire(name, harness.Claim{TTL: 30 * time.Second, Wait: long, History: true}))
+		next := on.Begin(t, harness.Acquire(name, harness.Claim{TTL: 30 * time.Second, Wait: harness.Long, History: true}))
 		a.AwaitWaiters(t, name, 1)
-		either(i/2).OK(t, harness.Fail(name, holder.Lease.Token))
+		either(i/2).OK(t, harness.Fail(name, holder.Lease.Token).Keyed())
 		granted := next().Want(t, http.StatusOK)
 		require.Equal(t, holder.Lease.Token, granted.Lease.Previous.Token)
 		require.Equal(t, "failed", granted.Lease.Previous.End)
@@ -82,7 +82,7 @@ func TestAWaiterIsToldOfTheHoldThatItWaitedFor(t *testing.T) {
 
 func TestRacingRepeatsMakeOneEntryAndAllGetThePreviousHold(t *testing.T) {
 	name := begin(t)
-	a.OK(t, a.OK(t, recorded(name, "first")).Release())
+	a.OK(t, a.OK(t, recorded(name, "first")).Release().Keyed())
 	request := recorded(name, "second")
 	answers := race(t, 6, request)
 	answers = append(answers, a.OK(t, request))
@@ -99,7 +99,7 @@ func TestRacingRepeatsMakeOneEntryAndAllGetThePreviousHold(t *testing.T) {
 
 func TestARepeatMustAskForTheSameRecord(t *testing.T) {
 	name := begin(t)
-	claim := harness.Claim{TTL: long, Key: harness.NewKey(), History: true}
+	claim := harness.Claim{TTL: harness.Long, Key: harness.NewKey(), History: true}
 	a.OK(t, harness.Acquire(name, claim))
 	for parameter, other := range map[string]harness.Claim{"history": {}, "block_on": {BlockOn: "expiry"}} {
 		other.TTL, other.Key = claim.TTL, claim.Key
@@ -113,7 +113,7 @@ func TestSharedHoldsAreInTheOrderOfTheirGrantsHoweverTheyEnd(t *testing.T) {
 			name := begin(t)
 			var grants []harness.Answer
 			for i, owner := range []string{"1", "2", "3", "4"} {
-				grant := either(i).OK(t, harness.Acquire(name, harness.Claim{TTL: long, Owner: owner, Mode: "shared", MaxHolders: 4 * limit, History: true}))
+				grant := either(i).OK(t, harness.Acquire(name, harness.Claim{TTL: harness.Long, Owner: owner, Mode: "shared", MaxHolders: 4 * limit, History: true}))
 				require.Nil(t, grant.Lease.Previous)
 				grants = append(grants, grant)
 			}
@@ -122,8 +122,8 @@ func TestSharedHoldsAreInTheOrderOfTheirGrantsHoweverTheyEnd(t *testing.T) {
 				await().Want(t, http.StatusNoContent)
 			}
 			require.Equal(t, []string{"4 failed", "3", "2 released", "1"}, story(a.Holds(t, name)))
-			a.OK(t, grants[2].Release())
-			b.OK(t, grants[0].Release())
+			a.OK(t, grants[2].Release().Keyed())
+			b.OK(t, grants[0].Release().Keyed())
 			require.Equal(t, "4", a.OK(t, recorded(name, "writer")).Lease.Previous.Owner)
 		})
 	}
@@ -132,10 +132,10 @@ func TestSharedHoldsAreInTheOrderOfTheirGrantsHoweverTheyEnd(t *testing.T) {
 func TestAGrantOfSeveralNamesIsInTheHistoryOfEach(t *testing.T) {
 	prefix := begin(t)
 	x, y := prefix+"/x", prefix+"/y"
-	a.OK(t, a.OK(t, recorded(x, "alone")).Release())
-	both := a.OK(t, harness.Acquire(y, harness.Claim{TTL: long, Owner: "both", Also: []string{x}, History: true}))
+	a.OK(t, a.OK(t, recorded(x, "alone")).Release().Keyed())
+	both := a.OK(t, harness.Acquire(y, harness.Claim{TTL: harness.Long, Owner: "both", Also: []string{x}, History: true}))
 	require.Nil(t, both.Lease.Previous, "it is about the name in the path")
-	b.OK(t, harness.Fail(x, both.Lease.Token))
+	b.OK(t, harness.Fail(x, both.Lease.Token).Keyed())
 	require.Equal(t, []string{"both failed", "alone released"}, story(a.Holds(t, x)))
 	require.Equal(t, a.Holds(t, x)[:1], a.Holds(t, y))
 }
@@ -145,7 +145,7 @@ func TestHistoryIsPagedAndAskedAboutATime(t *testing.T) {
 	for _, owner := range []string{"1", "2", "3", "4"} {
 		grant := a.OK(t, recorded(name, owner))
 		time.Sleep(3 * time.Millisecond) // so that no two times are equal
-		a.OK(t, grant.Release())
+		a.OK(t, grant.Release().Keyed())
 		time.Sleep(3 * time.Millisecond)
 	}
 	a.OK(t, recorded(name, "5"))

@@ -10,7 +10,7 @@ import (
 )
 
 func keyed(name, key string) harness.Request {
-	return harness.Acquire(name, harness.Claim{TTL: long, Key: key})
+	return harness.Acquire(name, harness.Claim{TTL: harness.Long, Key: key})
 }
 
 func TestARepeatOnAnotherReplicaGetsTheSameTokenAndAFullLease(t *testing.T) {
@@ -39,7 +39,7 @@ func TestConcurrentRepeatsGetOneToken(t *testing.T) {
 			t.Fatalf("%d answers claim to be the original grant", originals)
 		}
 		a.WantHeld(t, answers[0].Lease)
-		b.OK(t, answers[0].Release())
+		b.OK(t, answers[0].Release().Keyed())
 	}
 }
 
@@ -48,8 +48,8 @@ func TestAKeyRepeatedWithOtherParametersIsRefused(t *testing.T) {
 	grant := a.OK(t, keyed(name, key))
 	for parameter, claim := range map[string]harness.Claim{
 		"ttl_seconds": {Key: key, TTL: time.Second},
-		"owner":       {Key: key, TTL: long, Owner: "other"},
-		"metadata":    {Key: key, TTL: long, Metadata: map[string]string{"k": "v"}},
+		"owner":       {Key: key, TTL: harness.Long, Owner: "other"},
+		"metadata":    {Key: key, TTL: harness.Long, Metadata: map[string]string{"k": "v"}},
 	} {
 		answer := b.Send(t, harness.Acquire(name, claim)).WantProblem(t, http.StatusUnprocessableEntity, "idempotency_mismatch")
 		if !strings.Contains(answer.Problem.Detail, parameter) {
@@ -63,10 +63,10 @@ func TestAKeyIsScopedToItsNameAndItsGrant(t *testing.T) {
 	name, key := begin(t), harness.NewKey()
 	first := a.OK(t, keyed(name, key))
 	b.Send(t, keyed(name, harness.NewKey())).WantProblem(t, http.StatusConflict, "held")
-	b.Send(t, acquire(name)).WantProblem(t, http.StatusConflict, "held")
+	b.Send(t, harness.TakeWithoutKey(name)).WantProblem(t, http.StatusConflict, "held")
 
-	otherName := b.OK(t, harness.Acquire(name+"-2", harness.Claim{TTL: long, Owner: "other", Key: key}))
-	a.OK(t, first.Release())
+	otherName := b.OK(t, harness.Acquire(name+"-2", harness.Claim{TTL: harness.Long, Owner: "other", Key: key}))
+	a.OK(t, first.Release().Keyed())
 	afterRelease := b.OK(t, keyed(name, key))
 	for _, grant := range []harness.Answer{otherName, afterRelease} {
 		if grant.Lease.Replayed || grant.Lease.Token == first.Lease.Token {

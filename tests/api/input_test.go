@@ -74,14 +74,14 @@ func TestAClaimAtEveryLimitIsStored(t *testing.T) {
 	name := begin(t)
 	name += strings.Repeat("%", 255-len(name))
 	claim := harness.Claim{
-		TTL: long, Owner: strings.Repeat("o", 255), Key: strings.Repeat("k", 255),
+		TTL: harness.Long, Owner: strings.Repeat("o", 255), Key: strings.Repeat("k", 255),
 		Metadata: map[string]string{"k": strings.Repeat("v", 4000)},
 	}
 	grant := a.OK(t, harness.Acquire(name, claim))
 	if holder := b.WantHeld(t, grant.Lease).Holders[0]; holder.Owner != claim.Owner || holder.Metadata["k"] != claim.Metadata["k"] {
 		t.Errorf("the claim came back as %+v", holder)
 	}
-	b.OK(t, grant.Release())
+	b.OK(t, grant.Release().Keyed())
 }
 
 func TestHealthAndTheSpecAreServed(t *testing.T) {

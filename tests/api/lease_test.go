@@ -12,10 +12,10 @@ import (
 
 func TestAClaimIsShownInTheLeaseTheStateAndTheRefusal(t *testing.T) {
 	name := begin(t)
-	claim := harness.Claim{TTL: long, Owner: `billing "7" <é>`, Metadata: map[string]string{"job": "nightly\nrun", "区": ""}}
+	claim := harness.Claim{TTL: harness.Long, Owner: `billing "7" <é>`, Metadata: map[string]string{"job": "nightly\nrun", "区": ""}}
 	grant := a.OK(t, harness.Acquire(name, claim))
 	renewal := b.OK(t, grant.Renewal())
-	refusal := b.Send(t, acquire(name)).WantProblem(t, http.StatusConflict, "held")
+	refusal := b.Send(t, harness.TakeWithoutKey(name)).WantProblem(t, http.StatusConflict, "held")
 	if len(refusal.Problem.Holders) != 1 {
 		t.Fatalf("%v; want one holder", refusal)
 	}
@@ -27,7 +27,7 @@ func TestAClaimIsShownInTheLeaseTheStateAndTheRefusal(t *testing.T) {
 		"state": b.WantHeld(t, grant.Lease).Holders[0], "refusal": refusal.Problem.Holders[0],
 	} {
 		if got.Token != grant.Lease.Token || got.Mode != "exclusive" || got.Owner != claim.Owner ||
-			!maps.Equal(got.Metadata, claim.Metadata) || got.TTLSeconds != long.Seconds() {
+			!maps.Equal(got.Metadata, claim.Metadata) || got.TTLSeconds != harness.Long.Seconds() {
 			t.Errorf("the %s shows %+v; want %+v", where, got, claim)
 		}
 	}
@@ -51,16 +51,16 @@ func TestAnExpiredHolderCanNeitherRenewNorRelease(t *testing.T) {
 
 func TestARepeatedReleaseSparesTheNextHolder(t *testing.T) {
 	name := begin(t)
-	first := a.OK(t, acquire(name))
+	first := a.OK(t, harness.TakeWithoutKey(name))
 	a.Send(t, first.Release()).Want(t, http.StatusNoContent)
-	second := b.OK(t, acquire(name))
+	second := b.OK(t, harness.TakeWithoutKey(name))
 	a.Send(t, first.Release()).WantProblem(t, http.StatusGone, "not_holder")
 	a.WantHeld(t, second.Lease)
 }
 
 func TestRacingReleasesLeaveTheLockFree(t *testing.T) {
 	name := begin(t)
-	grant := a.OK(t, acquire(name))
+	grant := a.OK(t, harness.TakeWithoutKey(name))
 	released := 0
 	for _, answer := range race(t, 8, grant.Release()) {
 		if answer.Want(t, http.StatusNoContent, http.StatusGone).Status == http.StatusNoContent {
@@ -74,7 +74,7 @@ func TestRacingReleasesLeaveTheLockFree(t *testing.T) {
 }
 
 func TestRacingRenewalsOnTwoReplicasAllSucceed(t *testing.T) {
-	grant := a.OK(t, acquire(begin(t)))
+	grant := a.OK(t, harness.TakeWithoutKey(begin(t)))
 	for range 5 {
 		for _, answer := range race(t, 6, grant.Renewal()) {
 			if answer.Want(t, http.StatusOK).Lease.Token != grant.Lease.Token {
@@ -86,7 +86,7 @@ func TestRacingRenewalsOnTwoReplicasAllSucceed(t *testing.T) {
 }
 
 func TestARenewalCannotChangeTheTTL(t *testing.T) {
-	grant := a.OK(t, acquire(begin(t)))
+	grant := a.OK(t, harness.TakeWithoutKey(begin(t)))
 	renewal := grant.Renewal()
 	target := renewal.Target
 	renewal.Target = target + "?ttl_seconds=1"
@@ -99,14 +99,14 @@ func TestNamesThatShareABeginningAreIndependentLocks(t *testing.T) {
 	base := begin(t)
 	var grants []harness.Answer
 	for i, name := range []string{"a", "a/b", "ab", "A", "a%2Fb", "a b", "a+b", "a?b#c", "a/🔒"} {
-		grant := either(i).OK(t, acquire(base+"/"+name))
+		grant := either(i).OK(t, harness.TakeWithoutKey(base+"/"+name))
 		if grant.Lease.Name != base+"/"+name {
 			t.Fatalf("%v; want the name to end in %q", grant, name)
 		}
 		grants = append(grants, grant)
 	}
 	for i, grant := range grants {
-		a.OK(t, grant.Release())
+		a.OK(t, grant.Release().Keyed())
 		b.WantFree(t, grant.Lease.Name)
 		for _, other := range grants[i+1:] {
 			b.WantHeld(t, other.Lease)
@@ -125,21 +125,21 @@ func TestVersionFollowsHoldersAndIgnoresRenewals(t *testing.T) {
 		return onA
 	}
 	free := version()
-	grant := a.OK(t, acquire(name))
+	grant := a.OK(t, harness.TakeWithoutKey(name))
 	held := version()
 	if held == free {
 		t.Errorf("a grant left the version at %q", held)
 	}
 	b.OK(t, grant.Renewal())
-	b.Send(t, acquire(name)).Want(t, http.StatusConflict)
+	b.Send(t, harness.TakeWithoutKey(name)).Want(t, http.StatusConflict)
 	if now := version(); now != held {
 		t.Errorf("a renewal and a refusal changed the version from %q to %q", held, now)
 	}
-	b.OK(t, grant.Release())
+	b.OK(t, grant.Release().Keyed())
 	if version() == held {
 		t.Errorf("a release left the version at %q", held)
 	}
-	a.OK(t, acquire(name))
+	a.OK(t, harness.TakeWithoutKey(name))
 	if version() == held {
 		t.Errorf("two holders in turn have the version %q", held)
 	}

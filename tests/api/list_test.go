@@ -27,12 +27,12 @@ func TestListPagesThroughAPrefixInNameOrder(t *testing.T) {
 	}
 	tokens := map[string]int64{}
 	for i, name := range want {
-		tokens[name] = either(i).OK(t, acquire(name)).Lease.Token
+		tokens[name] = either(i).OK(t, harness.TakeWithoutKey(name)).Lease.Token
 	}
 	slices.Sort(want)
-	a.OK(t, acquire(base+"/out"))
-	a.OK(t, acquire("x"+prefix))
-	a.OK(t, a.OK(t, acquire(prefix+"-released")).Release())
+	a.OK(t, harness.TakeWithoutKey(base+"/out"))
+	a.OK(t, harness.TakeWithoutKey("x"+prefix))
+	a.OK(t, a.OK(t, harness.TakeWithoutKey(prefix+"-released")).Release().Keyed())
 
 	// A listing, unlike an inspection, may lag.
 	harness.Eventually(t, func() error {
@@ -55,7 +55,7 @@ func TestListPagesThroughAPrefixInNameOrder(t *testing.T) {
 
 	// A cursor works on any replica, even once the lock before it is gone.
 	first := b.OK(t, harness.List(prefix, 2, "")).Page
-	b.OK(t, harness.Release(want[1], tokens[want[1]]))
+	b.OK(t, harness.Release(want[1], tokens[want[1]]).Keyed())
 	rest := a.OK(t, harness.List(prefix, 0, first.NextCursor)).Page
 	if got := names(slices.Concat(first.Locks, rest.Locks)); !slices.Equal(got, want) {
 		t.Errorf("two replicas in turn listed %q; want %q", got, want)

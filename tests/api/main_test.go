@@ -8,13 +8,9 @@ import (
 	"fmt"
 	"os"
 	"testing"
-	"time"
 
 	"example.com/zklock/tests/harness"
 )
-
-// long is a TTL that no test outlasts.
-const long = 10 * time.Minute
 
 var (
 	cluster harness.Cluster
@@ -27,8 +23,7 @@ func TestMain(m *testing.M) {
 		cluster = shared
 		ctx, cancel := context.WithTimeout(context.Background(), harness.Patience)
 		defer cancel()
-		// Racing requests are granted one by one, which can take seconds on a busy machine.
-		flags := []string{"--log-level", "debug", "--request-timeout", "30s"}
+		flags := []string{"--log-level", "debug"}
 		spec := harness.ReplicaSpec{ZooKeeper: harness.Addrs(cluster), Root: root, Flags: flags}
 		var started []*harness.Replica
 		defer func() {
@@ -46,7 +41,6 @@ func TestMain(m *testing.M) {
 			started = append(started, replica)
 		}
 		a, b = started[0], started[1]
-		a.AcceptsUnconfirmed, b.AcceptsUnconfirmed = true, true
 		if err := errors.Join(a.WaitReady(ctx), b.WaitReady(ctx)); err != nil {
 			return err
 		}
@@ -63,9 +57,6 @@ func begin(t *testing.T) string {
 
 // either alternates between the replicas.
 func either(i int) *harness.Replica { return []*harness.Replica{a, b}[i%2] }
-
-// acquire asks for a lock for longer than any test runs.
-func acquire(name string) harness.Request { return harness.Acquire(name, harness.Claim{TTL: long}) }
 
 // race sends n copies of a request at once, half of them to each replica.
 func race(t *testing.T, n int, request harness.Request) []harness.Answer {

@@ -20,7 +20,7 @@ func devices(t *testing.T, count int) (prefix string, names []string) {
 }
 
 func anyOf(names []string, claim harness.Claim) harness.Request {
-	claim.TTL, claim.Or = long, names[1:]
+	claim.TTL, claim.Or = harness.Long, names[1:]
 	return harness.Acquire(names[0], claim)
 }
 
@@ -43,20 +43,20 @@ func TestAWaiterGetsWhicheverNameComesFreeAndLeavesTheOtherQueues(t *testing.T) 
 			_, names := devices(t, 64)
 			var holders []harness.Answer
 			for _, name := range names {
-				holders = append(holders, a.OK(t, acquire(name)))
+				holders = append(holders, a.OK(t, harness.TakeWithoutKey(name)))
 			}
-			waiter := either(i).Begin(t, anyOf(names, harness.Claim{Wait: long, Key: harness.NewKey(), History: true}))
+			waiter := either(i).Begin(t, anyOf(names, harness.Claim{Wait: harness.Long, Key: harness.NewKey(), History: true}))
 			a.AwaitWaiters(t, names[0], 1)
-			next := b.Begin(t, harness.Acquire(names[0], harness.Claim{Wait: long}))
+			next := b.Begin(t, harness.Acquire(names[0], harness.Claim{Wait: harness.Long}))
 			a.AwaitWaiters(t, names[0], 2)
 
-			a.OK(t, holders[40].Release())
+			a.OK(t, holders[40].Release().Keyed())
 			grant := waiter().Want(t, http.StatusOK)
 			require.Equal(t, names[40], grant.Lease.Name)
 			require.Zero(t, b.OK(t, harness.Inspect(names[63])).State.WaiterCount)
 			require.Len(t, b.Holds(t, names[40]), 1)
 			require.Empty(t, b.Holds(t, names[0]))
-			a.OK(t, holders[0].Release())
+			a.OK(t, holders[0].Release().Keyed())
 			next().Want(t, http.StatusOK)
 		})
 	}
@@ -64,13 +64,13 @@ func TestAWaiterGetsWhicheverNameComesFreeAndLeavesTheOtherQueues(t *testing.T) 
 
 func TestNamesThatComeFreeTogetherGoToDifferentWaiters(t *testing.T) {
 	_, names := devices(t, 3)
-	holder := a.OK(t, harness.Acquire(names[0], harness.Claim{TTL: long, Also: names[1:]}))
+	holder := a.OK(t, harness.Acquire(names[0], harness.Claim{TTL: harness.Long, Also: names[1:]}))
 	var waiters []func() harness.Answer
 	for i := range names {
-		waiters = append(waiters, either(i).Begin(t, anyOf(names, harness.Claim{Wait: long})))
+		waiters = append(waiters, either(i).Begin(t, anyOf(names, harness.Claim{Wait: harness.Long})))
 		a.AwaitWaiters(t, names[2], i+1)
 	}
-	a.OK(t, holder.Release())
+	a.OK(t, holder.Release().Keyed())
 	var granted []string
 	for _, await := range waiters {
 		granted = append(granted, await().Want(t, http.StatusOK).Lease.Name)
@@ -80,8 +80,8 @@ func TestNamesThatComeFreeTogetherGoToDifferentWaiters(t *testing.T) {
 
 func TestRepeatsGetOneNameBetweenThem(t *testing.T) {
 	prefix, names := devices(t, 4)
-	first := a.OK(t, acquire(names[0]))
-	claim := harness.Claim{Key: harness.NewKey(), Wait: long, Metadata: map[string]string{"job": "7"}}
+	first := a.OK(t, harness.TakeWithoutKey(names[0]))
+	claim := harness.Claim{Key: harness.NewKey(), Wait: harness.Long, Metadata: map[string]string{"job": "7"}}
 	var attempts []func() harness.Answer
 	for i := range 6 { // each would rather have another name
 		attempts = append(attempts, either(i).Begin(t, anyOf(append(names[i%4:4:4], names[:i%4]...), claim)))
@@ -93,14 +93,14 @@ func TestRepeatsGetOneNameBetweenThem(t *testing.T) {
 		require.Equal(t, grant.Lease.Token, lease.Token)
 	}
 
-	a.OK(t, first.Release())
+	a.OK(t, first.Release().Keyed())
 	b.OK(t, grant.Renewal())
 	require.Equal(t, grant.Lease.Name, a.OK(t, anyOf(names, claim)).Lease.Name)
 	locks := a.ListAll(t, prefix, 0)
 	require.Len(t, locks, 1)
 	require.Equal(t, claim.Metadata, locks[0].Holders[0].Metadata)
 
-	b.OK(t, harness.Finish(grant.Lease.Name, grant.Lease.Token, long))
+	b.OK(t, harness.Finish(grant.Lease.Name, grant.Lease.Token, harness.Long).Keyed())
 	require.NotEqual(t, grant.Lease.Name, a.OK(t, anyOf(names, claim)).Lease.Name, "that grant is over")
 }
 
@@ -111,12 +111,12 @@ func TestABlockedNameIsPassedOver(t *testing.T) {
 	require.Equal(t, names[1], grant.Lease.Name)
 	require.Nil(t, a.Send(t, anyOf(names, harness.Claim{Wait: 200 * time.Millisecond})).WantProblem(t, http.StatusConflict, "held").Problem.BlockedBy)
 
-	waiter := a.Begin(t, anyOf(names, harness.Claim{Wait: long, BlockOn: "failure"}))
+	waiter := a.Begin(t, anyOf(names, harness.Claim{Wait: harness.Long, BlockOn: "failure"}))
 	b.AwaitWaiters(t, names[1], 1)
-	b.OK(t, grant.Release())
+	b.OK(t, grant.Release().Keyed())
 	next := waiter().Want(t, http.StatusOK)
 	require.Equal(t, grant.Lease.Token, next.Lease.Previous.Token)
-	a.OK(t, harness.Fail(names[1], next.Lease.Token))
+	a.OK(t, harness.Fail(names[1], next.Lease.Token).Keyed())
 	b.Send(t, anyOf(names, harness.Claim{})).WantProblem(t, http.StatusConflict, "blocked")
 }
 
@@ -125,7 +125,7 @@ func TestFortyJobsKeepThreeDevicesBusy(t *testing.T) {
 	grants := make(chan harness.Answer)
 	for i := range 40 {
 		go func() {
-			answer, err := either(i).Do(t.Context(), anyOf(names, harness.Claim{Wait: long, Key: harness.NewKey(), Priority: i%3 - 1}))
+			answer, err := either(i).Do(t.Context(), anyOf(names, harness.Claim{Wait: harness.Long, Key: harness.NewKey(), Priority: i%3 - 1}))
 			if err != nil {
 				t.Error(err)
 			}
@@ -138,7 +138,7 @@ func TestFortyJobsKeepThreeDevicesBusy(t *testing.T) {
 		grant := (<-grants).Want(t, http.StatusOK)
 		require.NotContains(t, running, grant.Lease.Name)
 		if running[grant.Lease.Name] = grant; len(running) == len(names) {
-			either(i).OK(t, running[names[i%3]].Release())
+			either(i).OK(t, running[names[i%3]].Release().Keyed())
 			delete(running, names[i%3])
 		}
 	}

@@ -13,9 +13,9 @@ import (
 
 func TestAKeptPlaceSurvivesTimeoutsAndHangUpsOnAnyReplica(t *testing.T) {
 	name := begin(t)
-	read := harness.Claim{TTL: long, Wait: long, Mode: "shared"}
+	read := harness.Claim{TTL: harness.Long, Wait: harness.Long, Mode: "shared"}
 	reader := a.OK(t, harness.Acquire(name, read))
-	write := harness.Claim{TTL: long, Owner: "writer", Key: harness.NewKey(), KeepPlace: 30 * time.Second}
+	write := harness.Claim{TTL: harness.Long, Owner: "writer", Key: harness.NewKey(), KeepPlace: 30 * time.Second}
 	a.Send(t, harness.Acquire(name, write)).WantProblem(t, http.StatusConflict, "held")
 	laterReader := b.Begin(t, harness.Acquire(name, read))
 	before := a.AwaitWaiters(t, name, 2).Waiters
@@ -23,33 +23,33 @@ func TestAKeptPlaceSurvivesTimeoutsAndHangUpsOnAnyReplica(t *testing.T) {
 	for i := range 3 {
 		write.Wait = 200 * time.Millisecond
 		either(i+1).Send(t, harness.Acquire(name, write)).WantProblem(t, http.StatusConflict, "held")
-		write.Wait = long
+		write.Wait = harness.Long
 		cut, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
 		_, err := either(i).Do(cut, harness.Acquire(name, write))
 		cancel()
 		require.ErrorIs(t, err, context.DeadlineExceeded)
 		require.Equal(t, before, a.AwaitWaiters(t, name, 2).Waiters)
 	}
-	a.OK(t, reader.Release())
+	a.OK(t, reader.Release().Keyed())
 	grant := b.OK(t, harness.Acquire(name, write))
 	require.Equal(t, 1, a.WantHeld(t, grant.Lease).WaiterCount)
-	a.OK(t, grant.Release())
+	a.OK(t, grant.Release().Keyed())
 	laterReader().Want(t, http.StatusOK)
 }
 
 func TestAKeptPlaceThatNobodyComesBackForLapses(t *testing.T) {
 	name := begin(t)
-	holder := a.OK(t, acquire(name))
+	holder := a.OK(t, harness.TakeWithoutKey(name))
 	const keep = 2 * time.Second
 	absent := b.Send(t, harness.Acquire(name, harness.Claim{Key: harness.NewKey(), KeepPlace: keep})).Want(t, http.StatusConflict)
-	a.OK(t, holder.Release())
-	next := a.OK(t, harness.Acquire(name, harness.Claim{Wait: long}))
+	a.OK(t, holder.Release().Keyed())
+	next := a.OK(t, harness.Acquire(name, harness.Claim{Wait: harness.Long}))
 	require.GreaterOrEqual(t, next.Answered.Sub(absent.Sent), keep)
 }
 
 func TestARepeatWithoutTheParameterGivesThePlaceUp(t *testing.T) {
 	name := begin(t)
-	a.OK(t, acquire(name))
+	a.OK(t, harness.TakeWithoutKey(name))
 	claim := harness.Claim{Key: harness.NewKey(), KeepPlace: 30 * time.Second}
 	a.Send(t, harness.Acquire(name, claim)).Want(t, http.StatusConflict)
 	require.Equal(t, 1, b.OK(t, harness.Inspect(name)).State.WaiterCount)
@@ -61,13 +61,13 @@ func TestARepeatWithoutTheParameterGivesThePlaceUp(t *testing.T) {
 func TestAPlaceInSeveralQueuesIsKeptInAll(t *testing.T) {
 	prefix := begin(t)
 	x, y := prefix+"/x", prefix+"/y"
-	holder := a.OK(t, acquire(x))
-	both := harness.Acquire(x, harness.Claim{TTL: long, Also: []string{y}, Key: harness.NewKey(), KeepPlace: 30 * time.Second})
+	holder := a.OK(t, harness.TakeWithoutKey(x))
+	both := harness.Acquire(x, harness.Claim{TTL: harness.Long, Also: []string{y}, Key: harness.NewKey(), KeepPlace: 30 * time.Second})
 	a.Send(t, both).Want(t, http.StatusConflict)
-	later := a.Begin(t, harness.Acquire(y, harness.Claim{Wait: long}))
+	later := a.Begin(t, harness.Acquire(y, harness.Claim{Wait: harness.Long}))
 	a.AwaitWaiters(t, y, 2)
 	b.Send(t, both).Want(t, http.StatusConflict)
-	a.OK(t, holder.Release())
-	a.OK(t, a.OK(t, both).Release())
+	a.OK(t, holder.Release().Keyed())
+	a.OK(t, a.OK(t, both).Release().Keyed())
 	later().Want(t, http.StatusOK)
 }

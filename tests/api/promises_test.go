@@ -13,7 +13,7 @@ func TestPromiseExclusion(t *testing.T) {
 	name := begin(t)
 	for range 10 {
 		// One owner for all: it is a label, and gives no right of re-entry.
-		answers := race(t, 12, harness.Acquire(name, harness.Claim{TTL: long, Owner: "same"}))
+		answers := race(t, 12, harness.Acquire(name, harness.Claim{TTL: harness.Long, Owner: "same"}))
 		var grants []harness.Answer
 		for _, answer := range answers {
 			if answer.Status == http.StatusOK {
@@ -26,7 +26,7 @@ func TestPromiseExclusion(t *testing.T) {
 			t.Fatalf("%d of %d racing callers were granted the lock: %v", len(grants), len(answers), grants)
 		}
 		a.WantHeld(t, grants[0].Lease)
-		b.OK(t, grants[0].Release())
+		b.OK(t, grants[0].Release().Keyed())
 	}
 }
 
@@ -55,27 +55,27 @@ func TestPromiseASilentHolderLosesTheLock(t *testing.T) {
 		return nil
 	})
 	b.Send(t, grant.Renewal()).WantProblem(t, http.StatusGone, "not_holder")
-	b.OK(t, acquire(name))
+	b.OK(t, harness.TakeWithoutKey(name))
 }
 
 func TestPromiseTokensOnlyRise(t *testing.T) {
 	name := begin(t)
 	var last int64
 	for i := range 40 {
-		grant := either(i).OK(t, acquire(name))
+		grant := either(i).OK(t, harness.TakeWithoutKey(name))
 		if grant.Lease.Token <= last {
 			t.Fatalf("token %d was granted after %d", grant.Lease.Token, last)
 		}
 		last = grant.Lease.Token
-		either(i/2).OK(t, grant.Release())
+		either(i/2).OK(t, grant.Release().Keyed())
 	}
 }
 
 func TestPromiseAStaleTokenHarmsNobody(t *testing.T) {
 	name := begin(t)
-	earlier := a.OK(t, acquire(name))
-	a.OK(t, earlier.Release())
-	elsewhere := a.OK(t, acquire(name+"-elsewhere"))
+	earlier := a.OK(t, harness.TakeWithoutKey(name))
+	a.OK(t, earlier.Release().Keyed())
+	elsewhere := a.OK(t, harness.TakeWithoutKey(name+"-elsewhere"))
 	holder := b.OK(t, harness.Acquire(name, harness.Claim{TTL: 3 * time.Second}))
 
 	token := holder.Lease.Token
@@ -90,12 +90,12 @@ func TestPromiseAStaleTokenHarmsNobody(t *testing.T) {
 func TestPromiseReplicasAreStateless(t *testing.T) {
 	name := begin(t)
 	for route := range 16 { // every way to spread four requests over two replicas
-		grant := either(route).OK(t, acquire(name))
+		grant := either(route).OK(t, harness.TakeWithoutKey(name))
 		if renewal := either(route>>1).OK(t, grant.Renewal()); renewal.Lease.Token != grant.Lease.Token {
 			t.Fatalf("%v; want token %d", renewal, grant.Lease.Token)
 		}
 		either(route>>2).WantHeld(t, grant.Lease)
-		either(route>>3).OK(t, grant.Release())
+		either(route>>3).OK(t, grant.Release().Keyed())
 		either(route>>2).WantFree(t, name)
 	}
 }

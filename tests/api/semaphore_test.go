@@ -10,7 +10,7 @@ import (
 )
 
 func permit(limit int) harness.Claim {
-	return harness.Claim{TTL: long, Mode: "shared", MaxHolders: limit}
+	return harness.Claim{TTL: harness.Long, Mode: "shared", MaxHolders: limit}
 }
 
 func TestASemaphoreAdmitsExactlyItsLimit(t *testing.T) {
@@ -33,14 +33,14 @@ func TestASemaphorePassesTheLowestFreeSlotOnInOrder(t *testing.T) {
 		require.Equal(t, slot, *either(slot+1).OK(t, holders[slot].Renewal()).Lease.Slot)
 	}
 	waiting := permit(3)
-	waiting.Wait = long
+	waiting.Wait = harness.Long
 	var waiters []func() harness.Answer
 	for i := range 3 {
 		waiters = append(waiters, either(i).Begin(t, harness.Acquire(name, waiting)))
 		a.AwaitWaiters(t, name, i+1)
 	}
 	for i, slot := range []int{1, 0, 2} {
-		a.OK(t, holders[slot].Release())
+		a.OK(t, holders[slot].Release().Keyed())
 		next := waiters[i]().Want(t, http.StatusOK).Lease
 		require.Equal(t, slot, *next.Slot)
 		require.Greater(t, next.Token, holders[2].Lease.Token)
@@ -60,7 +60,7 @@ func TestEveryHoldersLimitCounts(t *testing.T) {
 	for _, limit := range []int{0, 9} {
 		require.Len(t, a.Send(t, harness.Acquire(name, permit(limit))).WantProblem(t, http.StatusConflict, "held").Problem.Holders, 2)
 	}
-	a.OK(t, strict.Release())
+	a.OK(t, strict.Release().Keyed())
 	for _, limit := range []int{0, 9} {
 		a.OK(t, harness.Acquire(name, permit(limit)))
 	}

@@ -15,7 +15,7 @@ import (
 func TestSeveralNamesAreHeldRenewedAndReleasedTogether(t *testing.T) {
 	prefix := begin(t)
 	x, y, z := prefix+"/x", prefix+"/y", prefix+"/z"
-	claim := harness.Claim{TTL: long, Also: []string{z, x, y, z}, Key: harness.NewKey()}
+	claim := harness.Claim{TTL: harness.Long, Also: []string{z, x, y, z}, Key: harness.NewKey()}
 	grant := a.OK(t, harness.Acquire(y, claim))
 	token := grant.Lease.Token
 	require.Equal(t, []string{x, y, z}, grant.Lease.Names)
@@ -28,7 +28,7 @@ func TestSeveralNamesAreHeldRenewedAndReleasedTogether(t *testing.T) {
 	claim.Also = []string{z}
 	require.Contains(t, b.Send(t, harness.Acquire(y, claim)).WantProblem(t, http.StatusUnprocessableEntity, "idempotency_mismatch").Problem.Detail, "also")
 
-	a.OK(t, harness.Release(z, token))
+	a.OK(t, harness.Release(z, token).Keyed())
 	require.Empty(t, b.ListAll(t, prefix, 0))
 	b.Send(t, harness.Renew(x, token)).WantProblem(t, http.StatusGone, "not_holder")
 }
@@ -36,16 +36,16 @@ func TestSeveralNamesAreHeldRenewedAndReleasedTogether(t *testing.T) {
 func TestSeveralNamesAreGrantedAllOrNoneAndInTurn(t *testing.T) {
 	prefix := begin(t)
 	x, y := prefix+"/x", prefix+"/y"
-	holder := a.OK(t, acquire(y))
+	holder := a.OK(t, harness.TakeWithoutKey(y))
 	refusal := b.Send(t, harness.Acquire(x, harness.Claim{Also: []string{y}}))
 	require.Equal(t, http.StatusConflict, refusal.Status, "a partial grant")
 	require.Equal(t, y, refusal.Problem.Holders[0].Name)
 	require.Len(t, a.ListAll(t, prefix, 0), 1)
 
-	both := b.Begin(t, harness.Acquire(x, harness.Claim{TTL: long, Wait: long, Also: []string{y}}))
+	both := b.Begin(t, harness.Acquire(x, harness.Claim{TTL: harness.Long, Wait: harness.Long, Also: []string{y}}))
 	require.True(t, a.AwaitWaiters(t, x, 1).Free())
-	a.Send(t, acquire(x)).WantProblem(t, http.StatusConflict, "held")
-	a.OK(t, holder.Release())
+	a.Send(t, harness.TakeWithoutKey(x)).WantProblem(t, http.StatusConflict, "held")
+	a.OK(t, holder.Release().Keyed())
 	grant := both().Want(t, http.StatusOK)
 	require.Greater(t, grant.Lease.Token, holder.Lease.Token)
 	require.True(t, a.OK(t, harness.Inspect(y)).State.HeldBy(grant.Lease.Token))
@@ -58,7 +58,7 @@ func TestRequestsForNamesInOppositeOrdersAllGetTheirTurn(t *testing.T) {
 	for i := range requests {
 		first, second := fmt.Sprint(prefix, "/", i%3), fmt.Sprint(prefix, "/", (i+1+i/3%2)%3)
 		go func() {
-			answer, _ := either(i).Do(t.Context(), harness.Acquire(first, harness.Claim{TTL: long, Wait: time.Minute, Also: []string{second}}))
+			answer, _ := either(i).Do(t.Context(), harness.Acquire(first, harness.Claim{TTL: harness.Long, Wait: time.Minute, Also: []string{second}}))
 			answers <- answer
 		}()
 	}
@@ -69,7 +69,7 @@ func TestRequestsForNamesInOppositeOrdersAllGetTheirTurn(t *testing.T) {
 		require.Greater(t, grant.Lease.Token, last)
 		require.Empty(t, answers, "two were granted together")
 		last = grant.Lease.Token
-		a.OK(t, grant.Release())
+		a.OK(t, grant.Release().Keyed())
 	}
 }
 
@@ -82,18 +82,18 @@ func TestSeveralNamesExpireTogether(t *testing.T) {
 
 func TestTheLargestGrantOfSeveralNamesFitsATransaction(t *testing.T) {
 	prefix := begin(t)
-	claim := harness.Claim{TTL: long, Wait: long, Metadata: map[string]string{"m": strings.Repeat("\x01", 1200)}}
+	claim := harness.Claim{TTL: harness.Long, Wait: harness.Long, Metadata: map[string]string{"m": strings.Repeat("\x01", 1200)}}
 	for i := range 16 {
 		name := fmt.Sprint(prefix, "/", i)
 		claim.Also = append(claim.Also, name+strings.Repeat(`"`, 255-len(name)))
 	}
-	holder := a.OK(t, acquire(claim.Also[7]))
+	holder := a.OK(t, harness.TakeWithoutKey(claim.Also[7]))
 	waiter := b.Begin(t, harness.Acquire(claim.Also[0], claim))
 	a.AwaitWaiters(t, claim.Also[7], 1)
-	a.OK(t, holder.Release())
+	a.OK(t, holder.Release().Keyed())
 	grant := waiter().Want(t, http.StatusOK)
 	require.Len(t, a.OK(t, grant.Renewal()).Lease.Names, 16)
 	b.Send(t, harness.Revoke(grant.Lease.Name, grant.Lease.Token)).Want(t, http.StatusAccepted)
-	a.OK(t, grant.Release())
+	a.OK(t, grant.Release().Keyed())
 	require.Empty(t, b.ListAll(t, prefix, 0))
 }

@@ -15,18 +15,18 @@ func TestAReleaseLeavesNoZnode(t *testing.T) {
 	name, root := begin(t), harness.NewRoot()
 	replica, tree := cluster.Replica(t, root), cluster.Tree(t)
 
-	grant := replica.OK(t, acquire(name))
+	grant := replica.OK(t, harness.TakeWithoutKey(name))
 	if holders := tree.Holders(t, root); len(holders) != 1 || holders[0].Created != grant.Lease.Token {
 		t.Fatalf("the tree has holders %v; want one created at zxid %d", holders, grant.Lease.Token)
 	}
-	replica.Send(t, acquire(name)).Want(t, http.StatusConflict)
+	replica.Send(t, harness.TakeWithoutKey(name)).Want(t, http.StatusConflict)
 	replica.OK(t, grant.Renewal())
-	replica.OK(t, grant.Release())
+	replica.OK(t, grant.Release().Keyed())
 	tree.WantEmpty(t, root)
 
 	// An expired holder leaves its container, which the next grant takes over.
 	successor := replica.Outwait(t, replica.OK(t, harness.Acquire(name, harness.Claim{TTL: time.Second})))
-	replica.OK(t, successor.Release())
+	replica.OK(t, successor.Release().Keyed())
 	tree.WantEmpty(t, root)
 
 	replica.WantFree(t, name)
@@ -37,10 +37,10 @@ func TestAReleaseLeavesNoZnode(t *testing.T) {
 
 func TestRootsAreSeparateServices(t *testing.T) {
 	name := begin(t)
-	grant := a.OK(t, acquire(name))
+	grant := a.OK(t, harness.TakeWithoutKey(name))
 	other := cluster.Replica(t, harness.NewRoot()+"/nested/root")
 	other.Send(t, grant.Release()).Want(t, http.StatusGone)
-	other.OK(t, acquire(name))
+	other.OK(t, harness.TakeWithoutKey(name))
 	b.WantHeld(t, grant.Lease)
 }
 
@@ -60,7 +60,7 @@ func TestTheKeyIsNeverShownOrStored(t *testing.T) {
 	}
 	show(grant)
 	for _, request := range []harness.Request{
-		grant.Request, grant.Renewal(), acquire(name), harness.Acquire(name, harness.Claim{Key: key}),
+		grant.Request, grant.Renewal(), harness.TakeWithoutKey(name), harness.Acquire(name, harness.Claim{Key: key}),
 		harness.Inspect(name), harness.List(name, 0, ""), grant.Release(), grant.Renewal(),
 	} {
 		show(b.Send(t, request))

@@ -20,24 +20,24 @@ func TestAJobThatIsKilledHalfWayStopsTheNextUntilTheLockIsCleared(t *testing.T) 
 	token := first.number("token")
 	const next = `echo "after $ZKLOCK_PREVIOUS_END $ZKLOCK_PREVIOUS_OWNER $ZKLOCK_PREVIOUS_TOKEN"`
 	early := run(t, next, "--wait", "forever")
-	early.awaitOutput("waiting for ann")
+	early.AwaitOutput(t, "waiting for ann")
 	awaitWaiter(t)
 	first.signal(syscall.SIGKILL)
 
 	why := fmt.Sprintf(`%q is blocked: the hold of ann (token %d) expired `, name, token)
-	early.awaitOutput(why)
+	early.AwaitOutput(t, why)
 	late := run(t, `true`, "--wait", "forever", "--skip-if-busy")
-	late.awaitOutput(why)
+	late.AwaitOutput(t, why)
 	refused := run(t, next, "--skip-if-busy")
 	refused.wantExit(78)
-	require.Contains(t, refused.file("output"), why)
-	require.NotContains(t, refused.file("output")+early.file("output"), "after expired")
+	require.Contains(t, refused.Output(t), why)
+	require.NotContains(t, refused.Output(t)+early.Output(t), "after expired")
 
 	start(t, "clear", name, "--reason", "repaired").wantExit(0)
 	early.wantExit(0)
-	require.Regexp(t, fmt.Sprintf(`warning: .* ann .* expired .*, cleared at .*"repaired"\nafter expired ann %d\n$`, token), early.file("output"))
+	require.Regexp(t, fmt.Sprintf(`warning: .* ann .* expired .*, cleared at .*"repaired"\nafter expired ann %d\n$`, token), early.Output(t))
 	late.wantExit(0)
-	require.NotContains(t, late.file("output"), "waiting")
+	require.NotContains(t, late.Output(t), "waiting")
 }
 
 func TestAJobThatIsStoppedHasFailed(t *testing.T) {
@@ -65,5 +65,5 @@ func TestAnOwnerWithANULKeepsNoJobFromStarting(t *testing.T) {
 	replica.OK(t, replica.OK(t, harness.Acquire(lockName(t), harness.Claim{TTL: time.Minute, Owner: "a\x00b", History: true})).Release())
 	p := run(t, `printf %s "$ZKLOCK_PREVIOUS_OWNER"`)
 	p.wantExit(0)
-	require.Equal(t, `a\x00b`, p.file("output"))
+	require.Equal(t, `a\x00b`, p.Output(t))
 }

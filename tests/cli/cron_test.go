@@ -26,9 +26,8 @@ func TestTheCrontabLineRunsAJobOnceOnFiveHosts(t *testing.T) {
 			hosts = append(hosts, run(t, `echo >>"`+runs+`"; `+job, "--keep", "20h", "--skip-if-busy", "--timeout", "2h"))
 		}
 		for _, host := range hosts {
-			_ = host.Wait()
-			statuses = append(statuses, host.ProcessState.ExitCode())
-			require.Empty(t, host.file("output"), "cron would send mail")
+			statuses = append(statuses, host.ExitStatus(t))
+			require.Empty(t, host.Output(t), "cron would send mail")
 		}
 		return statuses
 	}
@@ -58,7 +57,7 @@ func TestSkipIfBusyHidesNoOtherFailure(t *testing.T) {
 	down := startProxy(t, func(w http.ResponseWriter, _ *http.Request, _ http.Handler) { w.WriteHeader(http.StatusBadGateway) })
 	p := run(t, `true`, "--skip-if-busy", "--url", down, "--retry-for", "0")
 	p.wantExit(69)
-	require.Contains(t, p.file("output"), "unavailable")
+	require.Contains(t, p.Output(t), "unavailable")
 }
 
 func TestAKeepShorterThanTheTTLEndsOnTimeAndBlocksNothing(t *testing.T) {
@@ -100,7 +99,7 @@ func TestAKeepThatTheServiceRefusesIsKnownBeforeTheJobRuns(t *testing.T) {
 	p := run(t, `echo 1 >ran`, "--keep", "20h", "--url", refuseKeeping(t, 0))
 	p.wantExit(64)
 	require.Empty(t, p.file("ran"))
-	require.Contains(t, p.file("output"), "raise maxSessionTimeout")
+	require.Contains(t, p.Output(t), "raise maxSessionTimeout")
 	require.Empty(t, replica.ListAll(t, lockName(t), 10))
 }
 
@@ -108,7 +107,7 @@ func TestAKeepThatIsRefusedAfterTheJobIsReportedAndBlocksNothing(t *testing.T) {
 	t.Parallel()
 	p := run(t, `true`, "--keep", "20h", "--block-on", "failure", "--url", refuseKeeping(t, 1))
 	p.wantExit(76)
-	require.Contains(t, p.file("output"), "it may be run again")
+	require.Contains(t, p.Output(t), "it may be run again")
 	replica.WantFree(t, lockName(t))
 	require.Equal(t, "released", replica.Holds(t, lockName(t))[0].End)
 }
@@ -117,6 +116,6 @@ func TestATimeoutEndsTheJobAndReleases(t *testing.T) {
 	t.Parallel()
 	p := run(t, `trap 'exit 0' TERM; sleep 120 & wait`, "--timeout", "1s", "--keep", "20h")
 	p.wantExit(124)
-	require.Contains(t, p.file("output"), "--timeout of 1s is over; ending")
+	require.Contains(t, p.Output(t), "--timeout of 1s is over; ending")
 	replica.WantFree(t, lockName(t))
 }

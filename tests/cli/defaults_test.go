@@ -36,14 +36,14 @@ func TestByDefaultAJobRidesOutFifteenSecondsWithoutItsReplica(t *testing.T) {
 	p.number("token")
 	require.EqualValues(t, 30, replica.OK(t, harness.Inspect(lockName(t))).State.Holders[0].TTLSeconds)
 	harness.Eventually(t, func() error {
-		if renewals.Load() < 2 && p.file("output") == "" {
+		if renewals.Load() < 2 && p.Output(t) == "" {
 			return fmt.Errorf("%d renewals since the outage", renewals.Load())
 		}
 		return nil
 	})
 	require.NoError(t, os.WriteFile(p.Dir+"/finish", nil, 0o600))
 	p.wantExit(0)
-	require.Empty(t, p.file("output"))
+	require.Empty(t, p.Output(t))
 }
 
 func TestByDefaultAJobThatLosesItsLeaseHasTimeToSaveItsState(t *testing.T) {
@@ -56,7 +56,7 @@ func TestByDefaultAJobThatLosesItsLeaseHasTimeToSaveItsState(t *testing.T) {
 	})
 	p := run(t, `trap 'sleep 9; echo 1 >saved; exit' TERM; sleep 120 & wait`, "--url", proxy)
 	p.wantExit(76)
-	require.NotEmpty(t, p.file("saved"), p.file("output"))
+	require.NotEmpty(t, p.file("saved"), p.Output(t))
 }
 
 func TestAcquireSaysWhenTheLeaseEndsAndNamesTheUser(t *testing.T) {
@@ -65,7 +65,7 @@ func TestAcquireSaysWhenTheLeaseEndsAndNamesTheUser(t *testing.T) {
 	p.wantExit(0)
 	holder := replica.OK(t, harness.Inspect(lockName(t))).State.Holders[0]
 	end := holder.ExpiresAt.Format(":05") // The rest depends on the time zone.
-	require.Regexp(t, `^\d+\nzklock: the lease ends in 1h0m0s, at \d{4}-\d\d-\d\d \d\d:\d\d`+end+`.*--ttl.*\n$`, p.file("output"))
+	require.Regexp(t, `^\d+\nzklock: the lease ends in 1h0m0s, at \d{4}-\d\d-\d\d \d\d:\d\d`+end+`.*--ttl.*\n$`, p.Output(t))
 
 	me, err := user.Current()
 	require.NoError(t, err)
@@ -75,7 +75,7 @@ func TestAcquireSaysWhenTheLeaseEndsAndNamesTheUser(t *testing.T) {
 
 	status := start(t, "status", lockName(t))
 	status.wantExit(0)
-	require.Regexp(t, `ENDS.*\nholder .* \d\d:\d\d`+end+` \S+ \(in (1h0m0s|59m\d+s)\)`, status.file("output"))
+	require.Regexp(t, `ENDS.*\nholder .* \d\d:\d\d`+end+` \S+ \(in (1h0m0s|59m\d+s)\)`, status.Output(t))
 }
 
 func TestAWaitThatTheReplicaRefusesGivesThatCause(t *testing.T) {
@@ -88,8 +88,8 @@ func TestAWaitThatTheReplicaRefusesGivesThatCause(t *testing.T) {
 
 	p := run(t, `true`, "--wait", "3s", "--url", "http://"+full.Addr())
 	p.wantExit(75)
-	require.Regexp(t, `held by eve.*could not queue.*--max-waiters`, p.file("output"))
-	require.NotContains(t, p.file("output"), "longer --wait")
+	require.Regexp(t, `held by eve.*could not queue.*--max-waiters`, p.Output(t))
+	require.NotContains(t, p.Output(t), "longer --wait")
 	full.OK(t, held.Release())
 	waiter().Want(t, http.StatusOK)
 }
@@ -100,14 +100,14 @@ func TestAWaitWithoutATerminalSaysOnceWhoIsAhead(t *testing.T) {
 	quiet := run(t, `true`, "--wait", "5m", "--skip-if-busy")
 	awaitWaiter(t)
 	p := run(t, `echo granted`, "--wait", "5m")
-	p.awaitOutput(fmt.Sprintf(`zklock: waiting for eve\x1b[2J (token %d); `, held.Lease.Token))
+	p.AwaitOutput(t, fmt.Sprintf(`zklock: waiting for eve\x1b[2J (token %d); `, held.Lease.Token))
 	replica.AwaitWaiters(t, lockName(t), 2)
 	replica.OK(t, held.Release())
 	p.wantExit(0)
-	require.True(t, strings.HasSuffix(p.file("output"), " in the queue\ngranted\n"), p.file("output"))
-	require.Equal(t, 2, strings.Count(p.file("output"), "\n"), p.file("output"))
+	require.True(t, strings.HasSuffix(p.Output(t), " in the queue\ngranted\n"), p.Output(t))
+	require.Equal(t, 2, strings.Count(p.Output(t), "\n"), p.Output(t))
 	quiet.wantExit(0)
-	require.Empty(t, quiet.file("output"), "cron would send mail")
+	require.Empty(t, quiet.Output(t), "cron would send mail")
 }
 
 func TestAWaitAtAFreeLockSaysWhoseTurnItIs(t *testing.T) {
@@ -117,7 +117,7 @@ func TestAWaitAtAFreeLockSaysWhoseTurnItIs(t *testing.T) {
 	first := replica.Begin(t, harness.Acquire(other, harness.Claim{Wait: 10 * time.Minute, Also: []string{lockName(t)}, Owner: "eve"}))
 	awaitWaiter(t)
 	p := run(t, `true`, "--wait", "5m")
-	p.awaitOutput("zklock: waiting behind eve; 2 in the queue\n")
+	p.AwaitOutput(t, "zklock: waiting behind eve; 2 in the queue\n")
 	replica.OK(t, held.Release())
 	replica.OK(t, first().Want(t, http.StatusOK).Release())
 	p.wantExit(0)

@@ -18,7 +18,7 @@ func TestOutputThatOutlastsTheCommandIsWhole(t *testing.T) {
 	t.Parallel()
 	p := start(t, "run", lockName(t), "--", "bash", "-c", `exec > >(sleep 0.5; gzip >f); seq 200000`)
 	p.wantExit(0)
-	require.Empty(t, p.file("output"))
+	require.Empty(t, p.Output(t))
 	last, err := exec.Command("sh", "-c", `gzip -t <"$0" && gzip -d <"$0" | tail -n 1`, filepath.Join(p.Dir, "f")).Output()
 	require.NoError(t, err)
 	require.Equal(t, "200000\n", string(last))

@@ -40,7 +40,7 @@ func TestNoProcessOutlivesTheLeaseHoweverTheJobForks(t *testing.T) {
 			for _, pid := range pids {
 				require.False(t, running(t, pid))
 			}
-			p.awaitOutput(tc.notice)
+			p.AwaitOutput(t, tc.notice)
 		})
 	}
 }
@@ -55,7 +55,7 @@ func TestAfterASuccessADaemonIsAnnouncedAndOtherLeftoversAreEnded(t *testing.T) 
 	p.wantExit(0)
 	require.False(t, running(t, p.number("orphan")))
 	require.True(t, running(t, daemon))
-	require.Contains(t, p.file("output"), fmt.Sprintf("(pid %d), which will run on without the lock", daemon))
+	require.Contains(t, p.Output(t), fmt.Sprintf("(pid %d), which will run on without the lock", daemon))
 }
 
 func TestAChildThatTheWrapperInheritsIsNotPartOfTheJob(t *testing.T) {

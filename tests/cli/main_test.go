@@ -54,23 +54,18 @@ func environment(t *testing.T, service *harness.Replica) []string {
 
 // process is a running zklock, with a directory of its own.
 type process struct {
-	*exec.Cmd
-	t *testing.T
+	*harness.Process
+	Dir string
+	t   *testing.T
 }
 
 func start(t *testing.T, args ...string) *process {
-	p := &process{exec.CommandContext(harness.Context(t), binary, args...), t}
-	p.Dir, p.Env = t.TempDir(), environment(t, replica)
-	p.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // away from the developer's terminal
-	output, err := os.Create(filepath.Join(p.Dir, "output"))
-	require.NoError(t, err)
-	defer output.Close()
-	p.Stdout, p.Stderr = output, output
-	require.NoError(t, p.Start())
-	t.Cleanup(func() {
-		_ = p.Process.Kill()
-		_ = p.Wait()
-	})
+	cmd := exec.Command(binary, args...)
+	cmd.Dir = t.TempDir()
+	cmd.Env = environment(t, replica)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // away from the developer's terminal
+	p := &process{harness.Start(t, cmd), cmd.Dir, t}
+	t.Cleanup(func() { _ = p.Kill() }) // It would pass SIGTERM on, and its command may ignore that.
 	return p
 }
 
@@ -92,29 +87,18 @@ func (p *process) number(name string) (n int64) {
 	p.t.Helper()
 	harness.Eventually(p.t, func() (err error) {
 		if n, err = strconv.ParseInt(strings.TrimSpace(p.file(name)), 10, 64); err != nil {
-			return fmt.Errorf("no number in %s; the output is %q", name, p.file("output"))
+			return fmt.Errorf("no number in %s", name)
 		}
 		return nil
 	})
 	return n
 }
 
-func (p *process) awaitOutput(text string) {
-	p.t.Helper()
-	harness.Eventually(p.t, func() error {
-		if output := p.file("output"); !strings.Contains(output, text) {
-			return fmt.Errorf("%q is not in %q", text, output)
-		}
-		return nil
-	})
-}
-
-func (p *process) signal(sig syscall.Signal) { require.NoError(p.t, p.Process.Signal(sig)) }
+func (p *process) signal(sig syscall.Signal) { require.NoError(p.t, p.Signal(sig)) }
 
 func (p *process) wantExit(status int) {
 	p.t.Helper()
-	_ = p.Wait()
-	require.Equal(p.t, status, p.ProcessState.ExitCode(), p.file("output"))
+	require.Equal(p.t, status, p.ExitStatus(p.t))
 }
 
 // running does not count a zombie, which a container's init may never reap.

@@ -88,6 +88,6 @@ func TestAGoodJobSucceedsWhenAProxyRepeatsItsRelease(t *testing.T) {
 	})
 	p := run(t, `true`, "--url", proxy, "--ttl", "10m")
 	p.wantExit(0)
-	require.Empty(t, p.file("output"))
+	require.Empty(t, p.Output(t))
 	require.EqualValues(t, http.StatusNoContent, unheard.Load())
 }

@@ -34,7 +34,7 @@ func TestReleasingTheTokenEndsTheWholeGroup(t *testing.T) {
 	replica.OK(t, harness.Release(lockName(t), p.number("token")))
 	p.wantExit(76)
 	require.False(t, running(t, p.number("child")))
-	require.Contains(t, p.file("output"), "the lease is lost")
+	require.Contains(t, p.Output(t), "the lease is lost")
 }
 
 func TestTheGroupIsDeadBeforeTheNextGrantWhileRenewalsHang(t *testing.T) {
@@ -78,7 +78,7 @@ func TestLeftoversAreEndedBeforeTheRelease(t *testing.T) {
 	succeed(t, replica)
 	require.False(t, running(t, child))
 	p.wantExit(0)
-	require.Regexp(t, `--linger of 1s is over; ending .*\n.*killing`, p.file("output"))
+	require.Regexp(t, `--linger of 1s is over; ending .*\n.*killing`, p.Output(t))
 }
 
 func TestSignalsReachTheCommand(t *testing.T) {
@@ -129,21 +129,21 @@ func TestArgumentsArriveByteForByte(t *testing.T) {
 	t.Parallel()
 	p := start(t, "run", lockName(t), "--", "printf", "[%s]", "\xff", "a,b", "", "$HOME *", "--ttl", "--", "--help")
 	p.wantExit(0)
-	require.Equal(t, "[\xff][a,b][][$HOME *][--ttl][--][--help]", p.file("output"))
+	require.Equal(t, "[\xff][a,b][][$HOME *][--ttl][--][--help]", p.Output(t))
 }
 
 func TestAnIgnoredHangUpStaysIgnored(t *testing.T) {
 	t.Parallel()
 	p := run(t, `trap '' HUP; zklock run "$ZKLOCK_NAME-inner" -- sh -c 'kill -HUP $PPID $$; echo alive'`)
 	p.wantExit(0)
-	require.Equal(t, "alive\n", p.file("output"))
+	require.Equal(t, "alive\n", p.Output(t))
 }
 
 func TestAnIgnoredInterruptStaysIgnored(t *testing.T) {
 	t.Parallel()
 	p := run(t, `trap '' INT; zklock run "$ZKLOCK_NAME-inner" -- sh -c 'kill -INT $PPID $$; echo alive'`)
 	p.wantExit(0)
-	require.Equal(t, "alive\n", p.file("output"))
+	require.Equal(t, "alive\n", p.Output(t))
 }
 
 func TestANestedRunSetsItsOwnTerms(t *testing.T) {
@@ -151,8 +151,8 @@ func TestANestedRunSetsItsOwnTerms(t *testing.T) {
 	p := run(t, `ZKLOCK_SHARED=true ZKLOCK_WAIT=1 ZKLOCK_MIN_HOLD=1ms ZKLOCK_GRACE=1 ZKLOCK_ALSO="$ZKLOCK_NAME-too" ZKLOCK_REASON=why \
 		ZKLOCK_KEEP=1ms ZKLOCK_SKIP_IF_BUSY=true ZKLOCK_TIMEOUT=1h ZKLOCK_LINGER=1 zklock run "$ZKLOCK_NAME-inner" -- env`, "--max-holders", "2")
 	p.wantExit(0)
-	require.Contains(t, p.file("output"), "ZKLOCK_TOKEN=")
-	require.NotRegexp(t, `ZKLOCK_(SHARED|WAIT|MIN_HOLD|GRACE|ALSO|REASON|SLOT|KEEP|SKIP_IF_BUSY|TIMEOUT|LINGER)=`, p.file("output"))
+	require.Contains(t, p.Output(t), "ZKLOCK_TOKEN=")
+	require.NotRegexp(t, `ZKLOCK_(SHARED|WAIT|MIN_HOLD|GRACE|ALSO|REASON|SLOT|KEEP|SKIP_IF_BUSY|TIMEOUT|LINGER)=`, p.Output(t))
 }
 
 func TestAcquireReleasesWhenNobodyReadsTheToken(t *testing.T) {
@@ -178,6 +178,6 @@ func TestARevokedRunStopsGracefullyUnderTheLockAndReleases(t *testing.T) {
 	require.NoError(t, os.WriteFile(filepath.Join(p.Dir, "finish"), nil, 0o600))
 	p.wantExit(76)
 	require.NotEmpty(t, p.file("finished"))
-	require.Contains(t, p.file("output"), "revoked")
+	require.Contains(t, p.Output(t), "revoked")
 	replica.WantFree(t, lockName(t))
 }

@@ -1,15 +1,12 @@
 package compat_test
 
 import (
-	"bytes"
 	"encoding/json"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -17,15 +14,11 @@ import (
 )
 
 // run runs a program, which must exit with the status, and returns its output.
-func run(t *testing.T, status int, program string, args ...string) string {
+func run(t *testing.T, want int, program string, args ...string) string {
 	t.Helper()
-	var stdout, stderr bytes.Buffer
-	cmd := exec.CommandContext(harness.Context(t), program, args...)
-	cmd.Env = harness.NewShell(".").Env
-	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &stdout, &stderr, time.Second
-	err := cmd.Run()
-	require.Equal(t, status, cmd.ProcessState.ExitCode(), "%q: %v\n%s%s", args, err, &stdout, &stderr)
-	return strings.TrimSpace(stdout.String())
+	stdout, stderr, status := harness.Exec(t, program, args...)
+	require.Equal(t, want, status, "%q\n%s%s", args, stdout, stderr)
+	return strings.TrimSpace(stdout)
 }
 
 func TestTheReleasedCommandLineWorksWithACurrentReplica(t *testing.T) {
@@ -69,7 +62,7 @@ func TestTheReleasedCommandLineWorksWithACurrentReplica(t *testing.T) {
 	require.Greater(t, later, token)
 	current.WantFree(t, "deploy")
 
-	current.OK(t, acquire("deploy"))
+	current.OK(t, harness.Take("deploy"))
 	zklock(0, "release", "--force", "deploy")
 	current.WantFree(t, "deploy")
 }

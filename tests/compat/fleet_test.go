@@ -75,7 +75,7 @@ func (f *fleet) keep(grant harness.Answer) error {
 		if err != nil || renewal.Status != http.StatusOK {
 			return errors.Join(err, fmt.Errorf("a lease was lost: %v", renewal))
 		}
-		rival, _, err := f.send(acquire(grant.Lease.Name))
+		rival, _, err := f.send(harness.Take(grant.Lease.Name))
 		if err != nil || rival.Status != http.StatusConflict {
 			return errors.Join(err, fmt.Errorf("a rival was not refused: %v", rival))
 		}

@@ -7,13 +7,9 @@ package compat_test
 import (
 	"os"
 	"testing"
-	"time"
 
 	"example.com/zklock/tests/harness"
 )
-
-// long is a TTL that no test outlasts.
-const long = 10 * time.Minute
 
 var cluster harness.Cluster
 
@@ -34,18 +30,4 @@ func ready(t *testing.T, replica *harness.Replica) *harness.Replica {
 	t.Helper()
 	harness.Must(t, replica.WaitReady(harness.Context(t)))
 	return replica
-}
-
-// stop ends a replica as an operator would, and waits for it.
-func stop(t *testing.T, replica *harness.Replica) {
-	t.Helper()
-	harness.Must(t, replica.Terminate())
-	if status, err := replica.Wait(harness.Context(t)); err != nil || status != 0 {
-		t.Fatalf("after SIGTERM: exit status %d, error %v", status, err)
-	}
-}
-
-// acquire asks for a lock for longer than any test runs.
-func acquire(name string) harness.Request {
-	return harness.Acquire(name, harness.Claim{TTL: long, Key: harness.NewKey()})
 }

@@ -25,7 +25,7 @@ type kind struct {
 func (k kind) names() []string { return append([]string{k.name}, k.claim.Also...) }
 
 func lengthen(a harness.Answer) harness.Request {
-	return harness.Lengthen(a.Lease.Name, a.Lease.Token, 2*long)
+	return harness.Lengthen(a.Lease.Name, a.Lease.Token, 2*harness.Long)
 }
 
 func revoke(a harness.Answer) harness.Request { return harness.Revoke(a.Lease.Name, a.Lease.Token) }
@@ -106,7 +106,7 @@ func (s *stock) store(t *testing.T, replica *harness.Replica) {
 	for _, k := range kinds(s.release) {
 		for range k.holders {
 			claim := k.claim
-			claim.TTL = long + 500*time.Millisecond
+			claim.TTL = harness.Long + 500*time.Millisecond
 			if k.keyed {
 				claim.Key = harness.NewKey()
 			}
@@ -119,11 +119,11 @@ func (s *stock) store(t *testing.T, replica *harness.Replica) {
 		}
 	}
 	if s.release != harness.Format1Release {
-		finished := s.ann.send(t, old, acquire("finished"), http.StatusOK)
+		finished := s.ann.send(t, old, harness.Take("finished"), http.StatusOK)
 		s.lastToken = finished.Lease.Token
 		s.receipt = s.ann.send(t, old, finished.Release().With("Idempotency-Key", harness.NewKey()), http.StatusNoContent)
 		s.place = harness.Acquire("plain", harness.Claim{
-			TTL: long, Owner: "patient", Key: harness.NewKey(), Wait: time.Second, KeepPlace: 30 * time.Second,
+			TTL: harness.Long, Owner: "patient", Key: harness.NewKey(), Wait: time.Second, KeepPlace: 30 * time.Second,
 		})
 		s.bob.send(t, old, s.place, http.StatusConflict)
 		require.Len(t, s.view(t, old, "plain").Waiters, 1)
@@ -155,7 +155,7 @@ func (s *stock) wantWhole(t *testing.T, replica *harness.Replica) {
 				s.ann.send(t, current, grant.Renewal(), http.StatusGone)
 			}
 			for _, name := range k.names() {
-				next := acquire(name)
+				next := harness.Take(name)
 				if len(s.views[name].Waiters) > 0 {
 					s.bob.send(t, current, next, http.StatusConflict) // The lock waits for the kept place.
 					next = s.place
@@ -198,8 +198,8 @@ func (s *stock) wantShown(t *testing.T, current *harness.Caller) {
 func (s *stock) wantExcluding(t *testing.T, current *harness.Caller, k kind) {
 	t.Helper()
 	for _, name := range k.names() {
-		require.Len(t, s.bob.send(t, current, acquire(name), http.StatusConflict).Problem.Holders, k.holders)
-		reader := harness.Acquire(name, harness.Claim{TTL: long, Mode: "shared", Key: harness.NewKey()})
+		require.Len(t, s.bob.send(t, current, harness.Take(name), http.StatusConflict).Problem.Holders, k.holders)
+		reader := harness.Acquire(name, harness.Claim{TTL: harness.Long, Mode: "shared", Key: harness.NewKey()})
 		if k.claim.Mode == "shared" && k.claim.MaxHolders == 0 {
 			joined := s.bob.send(t, current, reader, http.StatusOK)
 			s.bob.send(t, current, joined.Release(), http.StatusNoContent)

@@ -20,7 +20,7 @@ func TestAReleasesNodesOpenWhole(t *testing.T) {
 			spec := harness.ReplicaSpec{Root: root, Flags: []string{"--keys", keys, keepPlaces}}
 			old := ready(t, cluster.Of(t, release).Launch(t, spec))
 			s.store(t, old)
-			stop(t, old)
+			old.Stop(t)
 			s.wantWhole(t, upgraded(t, root, "--keys", keys))
 		})
 	}
@@ -35,10 +35,10 @@ func TestAReleasesDataDirectoryOpensWhole(t *testing.T) {
 			flags := []string{"--servers", servers, keepPlaces}
 			old := startDev(t, cluster.Of(t, release), dir, flags)
 			s.store(t, old)
-			stop(t, old)
+			old.Stop(t)
 			current := startDev(t, cluster, dir, flags)
 			s.wantWhole(t, current)
-			stop(t, current)
+			current.Stop(t)
 		})
 	}
 }

@@ -53,7 +53,7 @@ func TestARollingRestartUnderLoadLosesNoLeaseAndGrantsNoneTwice(t *testing.T) {
 	})
 	defer finish()
 	// Nobody touches this lease until the upgrade is over.
-	leases := []harness.Lease{old[0].OK(t, acquire("idle")).Lease}
+	leases := []harness.Lease{old[0].OK(t, harness.Take("idle")).Lease}
 	for name, claim := range kept {
 		claim.TTL = 30 * time.Second
 		grant := old[0].OK(t, harness.Acquire(name, claim))
@@ -69,7 +69,7 @@ func TestARollingRestartUnderLoadLosesNoLeaseAndGrantsNoneTwice(t *testing.T) {
 	awaitProgress(t, f, 0)
 	var current *harness.Replica
 	for i, replica := range old {
-		stop(t, replica)
+		replica.Stop(t)
 		current = upgraded(t, root)
 		f.replace(i, member{current.Caller, false})
 		if i < len(old)-1 {

@@ -21,10 +21,10 @@ func TestAReplicaThatCannotConnectGivesUpItsTurnAndIsNotReady(t *testing.T) {
 			t.Parallel()
 			root, tap := harness.NewRoot(), cluster.Wiretap(t)
 			stuck, healthy := cluster.Replica(t, root, tap.Addrs()...), cluster.Replica(t, root)
-			holder := healthy.OK(t, acquire("x"))
-			stuck.Begin(t, harness.Acquire("x", harness.Claim{TTL: time.Minute, Wait: long}))
+			holder := healthy.OK(t, harness.Take("x"))
+			stuck.Begin(t, harness.Acquire("x", harness.Claim{TTL: time.Minute, Wait: harness.Long}))
 			healthy.AwaitWaiters(t, "x", 1)
-			next := healthy.Begin(t, harness.Acquire("x", harness.Claim{TTL: long, Wait: 40 * time.Second}))
+			next := healthy.Begin(t, harness.Acquire("x", harness.Claim{TTL: harness.Long, Wait: 40 * time.Second}))
 			healthy.AwaitWaiters(t, "x", 2)
 
 			block(tap)
@@ -41,7 +41,7 @@ func TestAReplicaThatCannotConnectGivesUpItsTurnAndIsNotReady(t *testing.T) {
 			// A load balancer sends it only probes now, so those must be enough to recover.
 			tap.AcceptNew()
 			harness.Must(t, stuck.WaitReady(harness.Context(t)))
-			stuck.Settle(t, acquire("y")).Want(t, http.StatusOK)
+			stuck.Settle(t, harness.Take("y")).Want(t, http.StatusOK)
 		})
 	}
 }

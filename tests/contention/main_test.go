@@ -15,9 +15,6 @@ import (
 	"example.com/zklock/tests/harness"
 )
 
-// long is a TTL that no test outlasts.
-const long = 10 * time.Minute
-
 var cluster harness.Cluster
 
 func TestMain(m *testing.M) {
@@ -30,14 +27,4 @@ func TestMain(m *testing.M) {
 		cluster = shared
 		return harness.Run(m)
 	}))
-}
-
-// acquire asks for an exclusive lock for longer than any test runs.
-func acquire(name string) harness.Request {
-	return harness.Acquire(name, harness.Claim{TTL: long, Key: harness.NewKey()})
-}
-
-// share asks for a shared lock for longer than any test runs.
-func share(name string) harness.Request {
-	return harness.Acquire(name, harness.Claim{TTL: long, Key: harness.NewKey(), Mode: "shared"})
 }

@@ -13,9 +13,9 @@ import (
 func TestOneKeyedReadSentToTwoReplicasAtOnceIsGrantedOnce(t *testing.T) {
 	root := harness.NewRoot()
 	first, second := cluster.Replica(t, root), cluster.Replica(t, root)
-	reader := first.OK(t, share("x"))
+	reader := first.OK(t, harness.Share("x"))
 	for range 40 {
-		request := share("x")
+		request := harness.Share("x")
 		awaitOne, awaitOther := first.Begin(t, request), second.Begin(t, request)
 		one, other := awaitOne().Want(t, http.StatusOK), awaitOther().Want(t, http.StatusOK)
 		require.Equal(t, one.Lease.Token, other.Lease.Token, "one key was granted twice")
@@ -35,7 +35,7 @@ func TestReadersMoveToAnotherReplicaWithoutASearchForEach(t *testing.T) {
 	first, second := cluster.Replica(t, root, tap.Addrs()...), cluster.Replica(t, root, tap.Addrs()...)
 	requests := make([]harness.Request, readers)
 	for i := range requests {
-		requests[i] = share("x")
+		requests[i] = harness.Share("x")
 	}
 	grants := first.AllOK(t, readers, func(i int) harness.Request { return requests[i] })
 	var listingBytes int64

@@ -37,7 +37,7 @@ func TestAStrayNodeStopsOnlyNewGrantsOfItsLock(t *testing.T) {
 	t.Parallel()
 	root := harness.NewRoot()
 	first, second, tree := cluster.Replica(t, root), cluster.Replica(t, root), cluster.Tree(t)
-	reader := first.OK(t, share("x"))
+	reader := first.OK(t, harness.Share("x"))
 	stray := plant(t, tree, root, "left-by-hand")
 	wantRefused := func(replica *harness.Replica, request harness.Request) {
 		t.Helper()
@@ -46,30 +46,30 @@ func TestAStrayNodeStopsOnlyNewGrantsOfItsLock(t *testing.T) {
 		require.NotContains(t, detail, "quorum")
 	}
 
-	neighbour := first.OK(t, acquire("y"))
+	neighbour := first.OK(t, harness.Take("y"))
 	for _, replica := range []*harness.Replica{second, first} {
 		wantServed(t, replica, neighbour)
 		wantServed(t, replica, reader)
-		wantRefused(replica, share("x"))
+		wantRefused(replica, harness.Share("x"))
 		replica.OK(t, harness.Get("/readyz"))
 	}
 	second.OK(t, reader.Release())
-	wantRefused(first, acquire("x"))
+	wantRefused(first, harness.Take("x"))
 
 	harness.Must(t, tree.Delete(stray))
-	require.Greater(t, first.Settle(t, acquire("x")).Want(t, http.StatusOK).Lease.Token, reader.Lease.Token)
+	require.Greater(t, first.Settle(t, harness.Take("x")).Want(t, http.StatusOK).Lease.Token, reader.Lease.Token)
 }
 
 func TestANodeWhoseNameBeginsWithAnUnderscoreIsIgnored(t *testing.T) {
 	t.Parallel()
 	root := harness.NewRoot()
 	first, second := cluster.Replica(t, root), cluster.Replica(t, root)
-	holder := first.OK(t, acquire("x"))
+	holder := first.OK(t, harness.Take("x"))
 	plant(t, cluster.Tree(t), root, "_note")
 
 	wantServed(t, second, holder)
-	second.Send(t, acquire("x")).WantProblem(t, http.StatusConflict, "held")
+	second.Send(t, harness.Take("x")).WantProblem(t, http.StatusConflict, "held")
 	second.OK(t, holder.Release())
 	first.WantFree(t, "x")
-	wantServed(t, second, first.OK(t, acquire("x")))
+	wantServed(t, second, first.OK(t, harness.Take("x")))
 }

@@ -39,7 +39,7 @@ func TestWatchersOfOneLockShareTheReadsOfAChange(t *testing.T) {
 	readsOfLock := tap.CountReads("/x")
 	var readers []harness.Answer
 	for range changes + 1 {
-		readers = append(readers, other.OK(t, share("x")))
+		readers = append(readers, other.OK(t, harness.Share("x")))
 	}
 
 	for i, leaving := range readers[:changes] {
@@ -47,7 +47,7 @@ func TestWatchersOfOneLockShareTheReadsOfAChange(t *testing.T) {
 		before := readsOfLock.Load()
 		var pending []func() harness.Answer
 		for range watchers {
-			pending = append(pending, watched.Begin(t, harness.Watch("x", version, long)))
+			pending = append(pending, watched.Begin(t, harness.Watch("x", version, harness.Long)))
 		}
 		awaitParked(t, watched, readsOfLock, watchers)
 

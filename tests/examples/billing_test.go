@@ -17,9 +17,9 @@ import (
 func TestBillingRefusesTheWokenWorker(t *testing.T) {
 	t.Parallel()
 	billing, tmp := startStaged(t, "billing")
-	require.Zero(t, billing.wait(t))
+	require.Zero(t, billing.ExitStatus(t))
 
-	tokens := numbers(t, billing.await(t, `(?s)alice gets the lock with token (\d+), and reads a total of 0\n`+
+	tokens := numbers(t, billing.AwaitMatch(t, `(?s)alice gets the lock with token (\d+), and reads a total of 0\n`+
 		`.*frozen with SIGSTOP`+
 		`.*bob gets the lock with token (\d+), adds 20, and writes 20\n`+
 		`.*alice wakes, and sends her total of 100 with token (\d+)\n`+
@@ -36,12 +36,12 @@ func TestBillingLosesUpdatesOnlyWithoutTheFence(t *testing.T) {
 	const workers, freezes, charges = 3, 3, 4
 	billing, _ := startStaged(t, "billing", "stress", "--ttl=1s",
 		fmt.Sprint("--workers=", workers), fmt.Sprint("--freezes=", freezes), fmt.Sprint("--charges=", charges))
-	require.Zero(t, billing.wait(t))
+	require.Zero(t, billing.ExitStatus(t))
 
 	// Freezes, writes refused, acknowledged, in database, lost.
 	const columns, all = ` +(\d+) +(\d+) +(\d+) +(\d+) +(\d+)\n`, workers * freezes * charges
-	require.Equal(t, []int64{freezes, freezes, all, all, 0}, numbers(t, billing.await(t, `\non`+columns)))
-	off := numbers(t, billing.await(t, `\noff`+columns))
+	require.Equal(t, []int64{freezes, freezes, all, all, 0}, numbers(t, billing.AwaitMatch(t, `\non`+columns)))
+	off := numbers(t, billing.AwaitMatch(t, `\noff`+columns))
 	require.Equal(t, []int64{freezes, 0, all}, off[:3])
 	require.LessOrEqual(t, off[3], int64(all-freezes), "every freeze loses an update")
 	require.Equal(t, all-off[3], off[4])
@@ -51,7 +51,7 @@ func TestBillingLeavesNothingBehindWhenKilled(t *testing.T) {
 	t.Parallel()
 	need(t, "ps")
 	billing, tmp := startStaged(t, "billing", "--ttl=1m") // alice stays frozen for that long
-	alice := billing.await(t, `alice \(pid (\d+)\) is frozen`)[0]
+	alice := billing.AwaitMatch(t, `alice \(pid (\d+)\) is frozen`)[0]
 	harness.Eventually(t, func() error {
 		if state := processes(t)[alice].state; !strings.HasPrefix(state, "T") {
 			return fmt.Errorf("alice is in state %q, not stopped", state)
@@ -64,7 +64,7 @@ func TestBillingLeavesNothingBehindWhenKilled(t *testing.T) {
 	table := processes(t)
 	for pid, p := range table {
 		for up := pid; table[up].parent != ""; up = table[up].parent {
-			if up == strconv.Itoa(billing.cmd.Process.Pid) || strings.Contains(table[up].command, tmp) {
+			if up == strconv.Itoa(billing.Pid) || strings.Contains(table[up].command, tmp) {
 				family[pid] = p.command
 			}
 		}
@@ -72,7 +72,7 @@ func TestBillingLeavesNothingBehindWhenKilled(t *testing.T) {
 	require.Contains(t, family, alice)
 	require.Contains(t, fmt.Sprint(family), "postgres -D")
 
-	require.NoError(t, billing.cmd.Process.Kill())
+	require.NoError(t, billing.Kill())
 	harness.Eventually(t, func() error {
 		for pid, p := range processes(t) {
 			if family[pid] != "" && !strings.HasPrefix(p.state, "Z") {

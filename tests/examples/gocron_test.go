@@ -26,10 +26,10 @@ func TestGocronRunsEachJobOnOneHost(t *testing.T) {
 	for range 3 {
 		cmd := exec.Command(binary, "-schedule", "* * * * * *", "-keep", "1h")
 		cmd.Env = append(os.Environ(), "ZKLOCK_URL=http://"+replica.Addr())
-		host := start(t, cmd)
-		host.await(t, "skipping digest")
-		host.await(t, "skipping report")
-		outputs += host.String()
+		host := harness.Start(t, cmd)
+		host.AwaitMatch(t, "skipping digest")
+		host.AwaitMatch(t, "skipping report")
+		outputs += host.Output(t)
 	}
 	require.Equal(t, 1, strings.Count(outputs, "sending the digest"))
 	require.Equal(t, 1, strings.Count(outputs, "writing the report with token"))

@@ -11,9 +11,9 @@ import (
 func TestPoolRefusesOnlyTheFrozenWorker(t *testing.T) {
 	t.Parallel()
 	pool, tmp := startStaged(t, "pool")
-	require.Zero(t, pool.wait(t))
+	require.Zero(t, pool.ExitStatus(t))
 
-	tokens := numbers(t, pool.await(t, `alice gets slot 0 with token (\d+)\n`+
+	tokens := numbers(t, pool.AwaitMatch(t, `alice gets slot 0 with token (\d+)\n`+
 		`bob gets slot 1 with token (\d+)\n`+
 		`bob is frozen with SIGSTOP.*\n`+
 		`carol gets slot 1 with token (\d+)\n`+

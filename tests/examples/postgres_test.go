@@ -23,7 +23,7 @@ var buildStaged = sync.OnceValues(func() ([]byte, error) {
 
 // startStaged runs an example that needs PostgreSQL, on a replica of its own,
 // with tmp as its TMPDIR.
-func startStaged(t *testing.T, name string, args ...string) (p *program, tmp string) {
+func startStaged(t *testing.T, name string, args ...string) (p *harness.Process, tmp string) {
 	t.Helper()
 	if debian, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb"); len(debian) == 0 {
 		if _, err := exec.LookPath("initdb"); err != nil {
@@ -42,7 +42,7 @@ func startStaged(t *testing.T, name string, args ...string) (p *program, tmp str
 	replica := cluster.Replica(t, harness.NewRoot())
 	cmd := exec.Command(filepath.Join(binDir, name), append(args, "--url", "http://"+replica.Addr())...)
 	cmd.Env = append(os.Environ(), "TMPDIR="+tmp)
-	return start(t, cmd), tmp
+	return harness.Start(t, cmd), tmp
 }
 
 func numbers(t *testing.T, texts []string) []int64 {

@@ -11,6 +11,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 	"time"
 )
@@ -78,6 +79,10 @@ type ReplicaSpec struct {
 	ZooKeeper []string // --zk
 	Root      string   // --zk-root
 	Flags     []string // any others
+
+	// Only the local back end has these.
+	Setup  string   // commands for the shell that becomes the replica, such as ulimit
+	Stderr *os.File // takes the log, which Log then lacks
 }
 
 // ReplicaNode is a running "zklock serve".

@@ -55,11 +55,6 @@ var loadSpec = sync.OnceValues(func() (*openapi3.T, error) {
 // Caller sends requests to one replica, with no renewal and no retry of its
 // own, and checks every response against openapi.yaml.
 type Caller struct {
-	// AcceptsUnconfirmed lets OK pass a release that got 503, if its repeat finds the
-	// lease gone. On a busy machine a replica may leave a slow server while that
-	// applies a release, and must then answer so.
-	AcceptsUnconfirmed bool
-
 	base   string
 	spec   *openapi3.T
 	client *http.Client
@@ -87,27 +82,46 @@ func (c *Caller) Unchecked() *Caller {
 	return &Caller{base: c.base, client: &client, unchecked: true}
 }
 
-// Do sends a request. It hangs up when ctx ends.
-func (c *Caller) Do(ctx context.Context, r Request) (Answer, error) {
+// Exchange is Do, but leaves the answer's body neither checked nor decoded.
+func (c *Caller) Exchange(ctx context.Context, r Request) (Answer, error) {
+	answer, _, err := c.exchange(ctx, r)
+	return answer, err
+}
+
+func (c *Caller) exchange(ctx context.Context, r Request) (Answer, *http.Request, error) {
 	answer := Answer{Request: r, Sent: time.Now()}
 	request, err := http.NewRequestWithContext(ctx, r.Method, c.base+r.Target, strings.NewReader(r.Body))
 	if err != nil {
-		return answer, err
+		return answer, nil, err
 	}
-	if r.Header != nil {
-		request.Header = r.Header.Clone()
+	// net/http may silently repeat a request that has an Idempotency-Key, but it
+	// knows that header only in this spelling.
+	for name, values := range r.Header {
+		if name == "Idempotency-Key" {
+			name = "idempotency-key"
+		}
+		request.Header[name] = values
 	}
-	request.GetBody = nil // or net/http may silently repeat a PUT that has a key
 	response, err := c.client.Do(request)
 	if err != nil {
-		return answer, err
+		return answer, nil, err
 	}
 	defer func() { _ = response.Body.Close() }()
 	if answer.Body, err = io.ReadAll(io.LimitReader(response.Body, maxAnswerBytes)); err != nil {
-		return answer, fmt.Errorf("%v: reading the answer: %w", r, err)
+		return answer, nil, fmt.Errorf("%v: reading the answer: %w", r, err)
 	}
-	answer.Answered, answer.Status, answer.Header = time.Now(), response.StatusCode, response.Header
+	answer.Answered = time.Now()
+	answer.Status = response.StatusCode
+	answer.Header = response.Header
+	return answer, request, nil
+}
 
+// Do sends a request. It hangs up when ctx ends.
+func (c *Caller) Do(ctx context.Context, r Request) (Answer, error) {
+	answer, request, err := c.exchange(ctx, r)
+	if err != nil {
+		return answer, err
+	}
 	route := request.URL.Path
 	if strings.HasPrefix(route, "/locks/") {
 		route = lockRoute

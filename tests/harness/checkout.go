@@ -60,10 +60,18 @@ type Shell struct {
 	Env []string
 }
 
-// NewShell adds variables to this process's own, less the developer's settings for zklock.
-func NewShell(dir string, variables ...string) Shell {
+// noSleepAtExit spares a program that has the race detector a second's wait as it exits.
+const noSleepAtExit = "GORACE=atexit_sleep_ms=0"
+
+// Environment adds variables to this process's own, less the developer's settings for zklock.
+func Environment(variables ...string) []string {
 	inherited := slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "ZKLOCK_") })
-	return Shell{Dir: dir, Env: inherited}.With(variables...)
+	return slices.Concat(inherited, []string{noSleepAtExit}, variables)
+}
+
+// NewShell makes a Shell whose variables are those of Environment.
+func NewShell(dir string, variables ...string) Shell {
+	return Shell{Dir: dir, Env: Environment(variables...)}
 }
 
 // With returns a shell that has more variables.

@@ -95,6 +95,9 @@ func (c *Containers) start(ctx context.Context, request testcontainers.Container
 
 // StartReplica implements Backend.
 func (c *Containers) StartReplica(ctx context.Context, spec ReplicaSpec) (ReplicaNode, error) {
+	if spec.Setup != "" || spec.Stderr != nil {
+		return nil, errors.New("a replica in a container has no Setup or Stderr")
+	}
 	port, err := ensemble.FreePort()
 	if err != nil {
 		return nil, err

@@ -101,3 +101,35 @@ func ReapContainersEvery(interval time.Duration) error {
 	flag := " -Dznode.container.checkIntervalMs=" + strconv.FormatInt(interval.Milliseconds(), 10)
 	return os.Setenv("JAVA_TOOL_OPTIONS", os.Getenv("JAVA_TOOL_OPTIONS")+flag)
 }
+
+// Backlog is the requests that a server has taken and not answered. On a follower that
+// lags, those are the writes, and whatever is behind them.
+type Backlog struct {
+	addr   string
+	before int64
+}
+
+// BacklogOf notes how long a server's backlog is now.
+func BacklogOf(t testing.TB, server Node) Backlog {
+	t.Helper()
+	b := Backlog{addr: server.Addr()}
+	b.before = b.length(t)
+	return b
+}
+
+func (b Backlog) length(t testing.TB) int64 { return ServerFigure(t, b.addr, "srvr", "Outstanding:") }
+
+// AwaitGrowth returns once the backlog is longer than it was, or the request has ended
+// without waiting for the server.
+func (b Backlog) AwaitGrowth(t testing.TB, request *Pending) {
+	t.Helper()
+	wasLonger := false // A read is in it for a moment too, so it takes two looks.
+	Eventually(t, func() error {
+		isLonger := b.length(t) > b.before
+		if request.Ended() || wasLonger && isLonger {
+			return nil
+		}
+		wasLonger = isLonger
+		return fmt.Errorf("no request waits at %s", b.addr)
+	})
+}

@@ -52,22 +52,44 @@ func (a Answer) WantProblem(t testing.TB, status int, code string) Answer {
 	return a
 }
 
-// Begin sends a request in the background. The result waits for its answer.
-func (c *Caller) Begin(t testing.TB, r Request) (await func() Answer) {
+// Pending is a request that was sent in the background.
+type Pending struct {
+	done   chan struct{}
+	answer Answer
+	err    error
+}
+
+// Dispatch sends a request in the background.
+func (c *Caller) Dispatch(t testing.TB, r Request) *Pending {
 	t.Helper()
 	Must(t, dependOnProduct())
-	ctx, done := Context(t), make(chan struct{})
-	var answer Answer
-	var err error
+	ctx := Context(t)
+	p := &Pending{done: make(chan struct{})}
 	go func() {
-		defer close(done)
-		answer, err = c.Do(ctx, r)
+		defer close(p.done)
+		p.answer, p.err = c.Do(ctx, r)
 	}()
+	return p
+}
+
+// Ended reports whether Await would return at once.
+func (p *Pending) Ended() bool { return isClosed(p.done) }
+
+// Await ends the test unless a valid answer comes.
+func (p *Pending) Await(t testing.TB) Answer {
+	t.Helper()
+	<-p.done
+	Must(t, p.err)
+	return p.answer
+}
+
+// Begin is Dispatch, for a test that only awaits the answer.
+func (c *Caller) Begin(t testing.TB, r Request) (await func() Answer) {
+	t.Helper()
+	p := c.Dispatch(t, r)
 	return func() Answer {
 		t.Helper()
-		<-done
-		Must(t, err)
-		return answer
+		return p.Await(t)
 	}
 }
 
@@ -80,13 +102,7 @@ func (c *Caller) Send(t testing.TB, r Request) Answer {
 // OK is Send for a request that must succeed.
 func (c *Caller) OK(t testing.TB, r Request) Answer {
 	t.Helper()
-	answer := c.Send(t, r)
-	unconfirmed := r.Method == http.MethodDelete && answer.Status == http.StatusServiceUnavailable
-	if unconfirmed && c.AcceptsUnconfirmed && c.Settle(t, r).Status == http.StatusGone {
-		t.Logf("applied, but not confirmed: %v", answer)
-		return answer
-	}
-	return answer.Want(t, http.StatusOK, http.StatusNoContent)
+	return c.Send(t, r).Want(t, http.StatusOK, http.StatusNoContent)
 }
 
 // Settle repeats a request while it gets 503, as the contract tells callers to.
@@ -128,7 +144,7 @@ func (c *Caller) WantFree(t testing.TB, name string) State {
 // later, so it cannot cause a failure.
 func (c *Caller) Outwait(t testing.TB, held Answer) Answer {
 	t.Helper()
-	request := Acquire(held.Lease.Name, Claim{TTL: 10 * time.Minute, Owner: "rival", Key: NewKey()})
+	request := Acquire(held.Lease.Name, Claim{TTL: Long, Owner: "rival", Key: NewKey()})
 	ctx, cancel := context.WithDeadline(t.Context(), held.Deadline().Add(Patience))
 	defer cancel()
 	var answer Answer

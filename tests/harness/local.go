@@ -18,6 +18,17 @@ type Local struct {
 
 // NewLocal finds ZooKeeper and builds zklock. One is enough for a process.
 func NewLocal(ctx context.Context) (*Local, error) {
+	l, err := newLocalWithoutBinary()
+	if err != nil {
+		return nil, err
+	}
+	if l.binary, err = buildBinary(ctx, l.dir); err != nil {
+		return nil, errors.Join(err, l.Close())
+	}
+	return l, nil
+}
+
+func newLocalWithoutBinary() (*Local, error) {
 	install, err := ensemble.Find("")
 	if err != nil {
 		return nil, err
@@ -26,11 +37,7 @@ func NewLocal(ctx context.Context) (*Local, error) {
 	if err != nil {
 		return nil, err
 	}
-	binary, err := buildBinary(ctx, dir)
-	if err != nil {
-		return nil, errors.Join(err, os.RemoveAll(dir))
-	}
-	return &Local{dir: dir, binary: binary, install: install}, nil
+	return &Local{dir: dir, install: install}, nil
 }
 
 // Binary is the path of the zklock under test.

@@ -22,6 +22,24 @@ func MainWithOwnServers(m *testing.M, replicas *Cluster) {
 	m.Run()
 }
 
+// MainWithoutReplicas is the body of the TestMain of a part of the store. It gives shared
+// one server, builds nothing, and returns the exit status.
+func MainWithoutReplicas(m *testing.M, shared *Cluster) int {
+	ctx, cancel := context.WithTimeout(context.Background(), 2*Patience)
+	defer cancel()
+	backend, err := newLocalWithoutBinary()
+	if err != nil {
+		panic(err)
+	}
+	defer backend.Close()
+	shared.Ensemble, err = backend.StartEnsemble(ctx, EnsembleSpec{Servers: 1})
+	if err != nil {
+		panic(err)
+	}
+	defer shared.Stop()
+	return m.Run()
+}
+
 // StartServers runs ZooKeeper until the test ends: the usual one, unless config has an Install.
 func StartServers(t *testing.T, config ensemble.Config) *ensemble.Ensemble {
 	t.Helper()

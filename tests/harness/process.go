@@ -1,176 +1,138 @@
 package harness
 
 import (
+	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
-	"slices"
-	"strconv"
-	"strings"
-	"sync"
+	"path/filepath"
+	"regexp"
 	"syscall"
-
-	"example.com/zklock/internal/ensemble"
+	"testing"
+	"time"
 )
 
-// StartReplica implements Backend.
-func (l *Local) StartReplica(_ context.Context, spec ReplicaSpec) (ReplicaNode, error) {
-	return l.launch(append([]string{
-		"serve", "--zk", strings.Join(spec.ZooKeeper, ","), "--zk-root", spec.Root,
-		"--drain", "0", // a later flag overrides it
-	}, spec.Flags...))
+// gracePeriod is how long a process gets to stop by itself when its test ends.
+const gracePeriod = 10 * time.Second
+
+// Process is a child process, running or ended.
+type Process struct {
+	*os.Process
+	cmd        *exec.Cmd
+	ended      chan struct{}
+	outputPath string
 }
 
-// StartDev launches "zklock dev", and does not wait for it to listen.
-func (l *Local) StartDev(dataDir string, flags ...string) (*Replica, error) {
-	node, err := l.launch(append([]string{"dev", "--data-dir", dataDir, "--zookeeper-home", l.install.Home}, flags...))
+// startProcess appends to the file at outputPath each stream that cmd sends nowhere else.
+func startProcess(cmd *exec.Cmd, outputPath string) (*Process, error) {
+	output, err := os.OpenFile(outputPath, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return nil, err
 	}
-	return withCaller(node)
-}
-
-// launch runs a zklock command that serves HTTP, on a free port.
-func (l *Local) launch(args []string) (ReplicaNode, error) {
-	port, err := ensemble.FreePort()
-	if err != nil {
+	defer output.Close() // The child has its own copy.
+	if cmd.Stdout == nil {
+		cmd.Stdout = output
+	}
+	if cmd.Stderr == nil {
+		cmd.Stderr = output
+	}
+	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
-	log, err := os.CreateTemp(l.dir, "replica-*.log")
-	if err != nil {
-		return nil, err
-	}
-	if err := log.Close(); err != nil {
-		return nil, err
-	}
-	p := &process{binary: l.binary, addr: loopback(port), logPath: log.Name(), env: l.ReplicaEnv()}
-	p.args = slices.Insert(args, 1, "--listen", p.addr)
-	if err := p.Start(); err != nil {
-		return nil, err
-	}
+	p := &Process{Process: cmd.Process, cmd: cmd, ended: make(chan struct{}), outputPath: outputPath}
+	go func() {
+		_ = cmd.Wait() // The status is kept in cmd.ProcessState.
+		close(p.ended)
+	}()
 	return p, nil
 }
 
-// ReplicaEnv is what a replica needs to serve on a new root. These are variables, which
-// a flag such as --init=false overrides, and which an earlier release ignores.
-func (l *Local) ReplicaEnv() []string {
-	return []string{
-		"ZKLOCK_INIT=true",
-		"ZKLOCK_ZK_SNAPSHOT_SYNC=" + strconv.FormatBool(l.install.NeedsSnapshotSync()),
-		"GORACE=atexit_sleep_ms=0",
-	}
-}
-
-func loopback(port int) string { return "127.0.0.1:" + strconv.Itoa(port) }
-
-// process is a replica run as a child process.
-type process struct {
-	binary, addr, logPath string
-	args, env             []string
-
-	mu     sync.Mutex
-	latest *run
-}
-
-// run is one life of a process.
-type run struct {
-	cmd   *exec.Cmd
-	ended chan struct{}
-}
-
-func (p *process) Addr() string { return p.addr }
-
-func (p *process) Start() error {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.latest != nil {
-		select {
-		case <-p.latest.ended:
-		default:
-			return nil
+// Start runs a command until it ends or the test does. It then gets SIGTERM first, so
+// that it can take its own children with it. A test that fails shows the output.
+func Start(t testing.TB, cmd *exec.Cmd) *Process {
+	t.Helper()
+	p, err := startProcess(cmd, filepath.Join(t.TempDir(), "output"))
+	Must(t, err)
+	t.Cleanup(func() {
+		_ = p.Signal(syscall.SIGTERM)
+		defer time.AfterFunc(gracePeriod, func() { _ = p.Kill() }).Stop()
+		<-p.ended
+		if t.Failed() {
+			t.Logf("%v printed:\n%s", cmd, p.Output(t))
 		}
-	}
-	log, err := os.OpenFile(p.logPath, os.O_WRONLY|os.O_APPEND, 0)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = log.Close() }() // the child has its own copy
-
-	cmd := exec.Command(p.binary, p.args...)
-	cmd.Stdout, cmd.Stderr = log, log
-	// The developer's own ZKLOCK_* settings must not configure the replica.
-	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "ZKLOCK_") })
-	cmd.Env = append(cmd.Env, p.env...)
-	if err := cmd.Start(); err != nil {
-		return err
-	}
-	dismiss, err := guard(cmd.Process.Pid)
-	if err != nil {
-		return errors.Join(err, cmd.Process.Kill(), cmd.Wait())
-	}
-	r := &run{cmd: cmd, ended: make(chan struct{})}
-	go func() {
-		_ = cmd.Wait() // the status is kept in cmd.ProcessState
-		dismiss()
-		close(r.ended)
-	}()
-	p.latest = r
-	return nil
+	})
+	return p
 }
 
-// guard kills pid if this process ends, however it ends, before dismiss is
-// called: a shell waits for the end of a pipe that only we hold open. It
-// ignores the signals that a terminal sends to the whole group, since a frozen
-// replica would survive them.
-func guard(pid int) (dismiss func(), err error) {
-	shell := exec.Command("sh", "-c", `trap '' INT TERM HUP QUIT; read -r _; kill -9 "$0"`, strconv.Itoa(pid))
-	if _, err := shell.StdinPipe(); err != nil {
-		return nil, err
-	}
-	if err := shell.Start(); err != nil {
-		return nil, fmt.Errorf("starting the replica's guard: %w", err)
-	}
-	return func() {
-		_ = shell.Process.Kill()
-		_ = shell.Wait()
-	}, nil
-}
+// Ended reports whether the process has ended.
+func (p *Process) Ended() bool { return isClosed(p.ended) }
 
-func (p *process) current() *run {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.latest
-}
-
-func (p *process) Kill() error {
-	r := p.current()
-	if err := r.cmd.Process.Kill(); err != nil && !errors.Is(err, os.ErrProcessDone) {
-		return err
-	}
-	<-r.ended
-	return nil
-}
-
-func (p *process) Freeze() error    { return freeze(p.current().cmd.Process) }
-func (p *process) Thaw() error      { return thaw(p.current().cmd.Process) }
-func (p *process) Terminate() error { return p.current().cmd.Process.Signal(syscall.SIGTERM) }
-
-// Signal sends any signal to a replica that runs as a local process.
-func (p *process) Signal(sig os.Signal) error { return p.current().cmd.Process.Signal(sig) }
-
-func (p *process) Wait(ctx context.Context) (int, error) {
-	r := p.current()
+func isClosed(c <-chan struct{}) bool {
 	select {
-	case <-r.ended:
-		return r.cmd.ProcessState.ExitCode(), nil
-	case <-ctx.Done():
-		return 0, fmt.Errorf("the replica at %s is still running: %w", p.addr, ctx.Err())
+	case <-c:
+		return true
+	default:
+		return false
 	}
 }
 
-func (p *process) Log() (string, error) {
-	log, err := os.ReadFile(p.logPath)
-	return string(log), err
+// Wait returns the exit status, which is -1 if a signal ended the process.
+func (p *Process) Wait(ctx context.Context) (int, error) {
+	select {
+	case <-p.ended:
+		return p.cmd.ProcessState.ExitCode(), nil
+	case <-ctx.Done():
+		return 0, fmt.Errorf("%v is still running: %w", p.cmd, ctx.Err())
+	}
+}
+
+// ExitStatus is Wait for a test. A program may do several slow things, so it gets twice Patience.
+func (p *Process) ExitStatus(t testing.TB) int {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(context.Background(), 2*Patience)
+	defer cancel()
+	status, err := p.Wait(ctx)
+	Must(t, err)
+	return status
+}
+
+// Output is what the process has printed so far.
+func (p *Process) Output(t testing.TB) string {
+	t.Helper()
+	output, err := os.ReadFile(p.outputPath)
+	Must(t, err)
+	return string(output)
+}
+
+// AwaitOutput waits until the output has the text.
+func (p *Process) AwaitOutput(t testing.TB, text string) {
+	t.Helper()
+	p.AwaitMatch(t, regexp.QuoteMeta(text))
+}
+
+// AwaitMatch waits until the output matches a pattern, and returns the pattern's groups.
+func (p *Process) AwaitMatch(t testing.TB, pattern string) (groups []string) {
+	t.Helper()
+	compiled := regexp.MustCompile(pattern)
+	Eventually(t, func() error {
+		if groups = compiled.FindStringSubmatch(p.Output(t)); groups == nil {
+			return fmt.Errorf("no output matches %q", pattern)
+		}
+		return nil
+	})
+	return groups[1:]
+}
+
+// Exec runs a program to its end, without the developer's settings for zklock.
+func Exec(t testing.TB, program string, args ...string) (stdout, stderr string, status int) {
+	t.Helper()
+	var printed, complaints bytes.Buffer
+	cmd := exec.Command(program, args...)
+	cmd.Env = Environment()
+	cmd.Stdout = &printed
+	cmd.Stderr = &complaints
+	cmd.WaitDelay = 5 * time.Second // A child that it leaves behind may hold the pipes open.
+	status = Start(t, cmd).ExitStatus(t)
+	return printed.String(), complaints.String(), status
 }

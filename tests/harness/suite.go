@@ -102,7 +102,13 @@ func (c Cluster) Launch(t testing.TB, spec ReplicaSpec) *Replica {
 // else on all of the cluster's, and waits until it is ready.
 func (c Cluster) Replica(t testing.TB, root string, zooKeeper ...string) *Replica {
 	t.Helper()
-	replica := c.Launch(t, ReplicaSpec{Root: root, ZooKeeper: zooKeeper})
+	return c.Ready(t, ReplicaSpec{Root: root, ZooKeeper: zooKeeper})
+}
+
+// Ready is Launch, but waits until the replica is ready.
+func (c Cluster) Ready(t testing.TB, spec ReplicaSpec) *Replica {
+	t.Helper()
+	replica := c.Launch(t, spec)
 	Must(t, replica.WaitReady(Context(t)))
 	return replica
 }
@@ -140,4 +146,22 @@ func (c Cluster) Roles(t testing.TB) (leader int, followers []int) {
 		}
 	}
 	return leader, followers
+}
+
+// Stop ends a replica as an operator would, and fails the test unless it exits with 0.
+// The race detector changes that status if it has found anything.
+func (r *Replica) Stop(t testing.TB) {
+	t.Helper()
+	Must(t, r.Terminate())
+	if status := r.ExitStatus(t); status != 0 {
+		t.Fatalf("after SIGTERM the replica exited with %d", status)
+	}
+}
+
+// ExitStatus waits for the replica to end.
+func (r *Replica) ExitStatus(t testing.TB) int {
+	t.Helper()
+	status, err := r.Wait(Context(t))
+	Must(t, err)
+	return status
 }

@@ -1,9 +1,7 @@
 package harness
 
 import (
-	"bufio"
 	"context"
-	"encoding/binary"
 	"fmt"
 	"net"
 	"slices"
@@ -63,6 +61,13 @@ func (w *Wiretap) Cut() {
 	for link := range w.links {
 		link.cut()
 	}
+}
+
+// Connections is how many are open now.
+func (w *Wiretap) Connections() int {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return len(w.links)
 }
 
 // RefuseNew hangs up on every new connection until AcceptNew. Those that are
@@ -137,6 +142,8 @@ type Trap struct {
 	does   interference
 	sprung chan struct{}
 	held   gate
+	// settled is closed once ZooKeeper has answered a held request, or has hung up.
+	settled chan struct{}
 }
 
 // Wait returns once the trap has dropped its frame or is holding it.
@@ -152,6 +159,18 @@ func (t *Trap) Wait(ctx context.Context) error {
 // Pass sends on what the trap holds.
 func (t *Trap) Pass() { t.held.open() }
 
+// Deliver is Pass for a held request. It returns once ZooKeeper has dealt with that,
+// whether or not the replica still listens.
+func (t *Trap) Deliver(ctx context.Context) error {
+	t.Pass()
+	select {
+	case <-t.settled:
+		return nil
+	case <-ctx.Done():
+		return fmt.Errorf("ZooKeeper has not answered the held request: %w", ctx.Err())
+	}
+}
+
 // spring reports whether the frame may go on.
 func (t *Trap) spring(ctx context.Context) bool {
 	close(t.sprung)
@@ -159,7 +178,7 @@ func (t *Trap) spring(ctx context.Context) bool {
 }
 
 func (w *Wiretap) arm(match Match, does interference) *Trap {
-	trap := &Trap{match: match, does: does, sprung: make(chan struct{})}
+	trap := &Trap{match: match, does: does, sprung: make(chan struct{}), settled: make(chan struct{})}
 	trap.held.shut()
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -184,95 +203,4 @@ func (w *Wiretap) claim(request []byte) *Trap {
 		}
 	}
 	return nil
-}
-
-// tappedLink is one connection through a Wiretap.
-type tappedLink struct {
-	cut context.CancelFunc
-
-	mu       sync.Mutex
-	awaiting map[int32]*Trap // by the xid of the reply
-}
-
-func (w *Wiretap) carry(ctx context.Context, client net.Conn, addr string) {
-	if w.refusing.Load() || !w.entrance.pass(ctx) {
-		return
-	}
-	ctx, cut := context.WithCancel(ctx)
-	defer cut()
-	closeWith(ctx, client)
-	if !pause(ctx, 2*w.delay()) { // the TCP handshake
-		return
-	}
-	server, err := dial(ctx, addr)
-	if err != nil {
-		return
-	}
-	link := &tappedLink{cut: cut, awaiting: map[int32]*Trap{}}
-	w.mu.Lock()
-	w.links[link] = struct{}{}
-	w.mu.Unlock()
-	defer func() {
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		delete(w.links, link)
-	}()
-
-	requests := bufio.NewReader(w.delayed(ctx, client))
-	replies := bufio.NewReader(w.delayed(ctx, server))
-	first, err := requests.Peek(4)
-	if err != nil {
-		return
-	}
-	var both sync.WaitGroup
-	defer both.Wait()
-	if binary.BigEndian.Uint32(first) > maxFrameBytes { // a four-letter word
-		var open gate
-		both.Go(func() { open.pump(ctx, server, requests) })
-		open.pump(ctx, client, replies)
-		return
-	}
-	both.Go(func() {
-		link.forward(server, requests, func(request []byte) bool { return link.admitRequest(ctx, request, w.claim(request)) })
-	})
-	link.forward(client, replies, func(reply []byte) bool { return link.admitReply(ctx, reply) })
-}
-
-// forward copies the handshake, and then each frame that admit lets through.
-func (l *tappedLink) forward(to net.Conn, from *bufio.Reader, admit func(frame []byte) bool) {
-	defer halfClose(to)
-	for handshake := true; ; handshake = false {
-		frame, err := readFrame(from)
-		if err != nil {
-			return
-		}
-		if !handshake && !admit(frame) {
-			l.cut()
-			return
-		}
-		if _, err := to.Write(frame); err != nil {
-			return
-		}
-	}
-}
-
-func (l *tappedLink) admitRequest(ctx context.Context, request []byte, trap *Trap) bool {
-	if trap == nil {
-		return true
-	}
-	if trap.does == holdRequest {
-		return trap.spring(ctx)
-	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.awaiting[frameID(request)] = trap
-	return true
-}
-
-func (l *tappedLink) admitReply(ctx context.Context, reply []byte) bool {
-	l.mu.Lock()
-	trap := l.awaiting[frameID(reply)]
-	delete(l.awaiting, frameID(reply))
-	l.mu.Unlock()
-	return trap == nil || trap.spring(ctx)
 }

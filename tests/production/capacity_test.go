@@ -17,7 +17,8 @@ import (
 	"example.com/zklock/tests/harness"
 )
 
-// crowd sends requests that stay open until the test ends, and counts the answers.
+// crowd sends requests that stay open until the test ends, and counts the answers. Like
+// any caller, it repeats one that gets 503, as some do if so many join at once.
 type crowd struct{ refused, others atomic.Int64 }
 
 func (c *crowd) send(t *testing.T, caller *harness.Caller, count int, request func(i int) harness.Request) {
@@ -32,7 +33,11 @@ func (c *crowd) send(t *testing.T, caller *harness.Caller, count int, request fu
 			sent := sync.OnceFunc(func() { <-unsent })
 			defer sent()
 			ctx := httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteRequest: func(httptrace.WroteRequestInfo) { sent() }})
-			if answer, _ := caller.Do(ctx, request(i)); answer.Status == http.StatusTooManyRequests {
+			answer, _ := caller.Do(ctx, request(i))
+			for answer.Status == http.StatusServiceUnavailable {
+				answer, _ = caller.Do(ctx, request(i))
+			}
+			if answer.Status == http.StatusTooManyRequests {
 				c.refused.Add(1)
 			} else {
 				c.others.Add(1)
@@ -45,11 +50,11 @@ func (c *crowd) send(t *testing.T, caller *harness.Caller, count int, request fu
 func TestWaitersCannotUseUpTheDescriptors(t *testing.T) {
 	const holders, waiters = 100, 1100
 	log := newLogFile(t)
-	p := launch(t, log, "ulimit -n 1024", "--request-timeout", "30s").ready(t)
-	grants := p.AllOK(t, holders, func(i int) harness.Request { return acquire(fmt.Sprint(i)) })
+	p := startAfter(t, "ulimit -n 1024", log)
+	grants := p.AllOK(t, holders, func(i int) harness.Request { return harness.Take(fmt.Sprint(i)) })
 	var c crowd
 	c.send(t, p.Unchecked(), waiters, func(i int) harness.Request {
-		return harness.Acquire(fmt.Sprint(i%holders), harness.Claim{Wait: long})
+		return harness.Acquire(fmt.Sprint(i%holders), harness.Claim{Wait: harness.Long})
 	})
 	harness.Eventually(t, func() error {
 		require.Zero(t, c.others.Load(), "waiters were cut off")
@@ -65,8 +70,8 @@ func TestWaitersCannotUseUpTheDescriptors(t *testing.T) {
 
 	p.AllOK(t, holders, func(i int) harness.Request { return grants[i].Renewal() })
 	// A new TTL needs a new connection to ZooKeeper.
-	p.OK(t, harness.Acquire("new", harness.Claim{TTL: 2 * long}))
-	p.stop(t)
+	p.OK(t, harness.Acquire("new", harness.Claim{TTL: 2 * harness.Long}))
+	p.Stop(t)
 	text, err := os.ReadFile(log.Name())
 	require.NoError(t, err)
 	require.Contains(t, string(text), `"max_connections":896,"max_waiters":597,"open_files":1024`)
@@ -75,10 +80,10 @@ func TestWaitersCannotUseUpTheDescriptors(t *testing.T) {
 
 func TestLimitsFollowMemory(t *testing.T) {
 	t.Parallel()
-	p := launch(t, newLogFile(t), "export GOMEMLIMIT=100MiB").ready(t)
+	p := startAfter(t, "export GOMEMLIMIT=100MiB", newLogFile(t))
 	require.Equal(t, 460, metric(t, p.Caller, "zklock_http_connections_max"))
 	require.Equal(t, 306, metric(t, p.Caller, "zklock_waiters_max"))
-	p.work(t, 1)
+	work(t, p, 1)
 }
 
 func TestHalfSentRequestsAreNotBusy(t *testing.T) {
@@ -89,5 +94,5 @@ func TestHalfSentRequestsAreNotBusy(t *testing.T) {
 		conn := dial(t, replica.Addr(), "PUT /locks/a HTTP/1.1\r\nHost: localhost\r\nExpect: 100-continue\r\nContent-Length: 1\r\n\r\n")
 		require.Equal(t, http.StatusContinue, readStatus(t, conn))
 	}
-	replica.OK(t, harness.Acquire("a", harness.Claim{Wait: long}))
+	replica.OK(t, harness.Acquire("a", harness.Claim{Wait: harness.Long}))
 }

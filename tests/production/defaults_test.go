@@ -51,15 +51,15 @@ func TestAWaitEndsWhenItsKeyLosesTheRight(t *testing.T) {
 	key := func(principal string) apiKey { return keygen(t, file, principal, "--prefix", "*") }
 	deleted, narrowed, demoted, renamed, spared := key("deleted"), key("narrowed"), key("demoted"), key("renamed"), key("spared")
 	replica := start(t, harness.NewRoot(), "--keys", file)
-	held := replica.OK(t, ops.on(acquire("a")))
+	held := replica.OK(t, ops.on(harness.Take("a")))
 	free := replica.OK(t, ops.on(harness.Inspect("b"))).State.Version
 
-	put := harness.Acquire("a", harness.Claim{TTL: long, Wait: long})
-	watch := harness.Watch("b", free, long)
+	put := harness.Acquire("a", harness.Claim{TTL: harness.Long, Wait: harness.Long})
+	watch := harness.Watch("b", free, harness.Long)
 	begin := func(k apiKey, r harness.Request) func() harness.Answer { return replica.Begin(t, k.on(r)) }
 	unauthorized := []func() harness.Answer{begin(deleted, put), begin(deleted, watch)}
 	forbidden := []func() harness.Answer{
-		begin(narrowed, harness.Acquire("a", harness.Claim{TTL: long, Wait: long, Also: []string{"c"}})),
+		begin(narrowed, harness.Acquire("a", harness.Claim{TTL: harness.Long, Wait: harness.Long, Also: []string{"c"}})),
 		begin(narrowed, watch), begin(demoted, put), begin(renamed, put),
 	}
 	granted, watched := begin(spared, put), begin(demoted, watch)
@@ -79,6 +79,6 @@ func TestAWaitEndsWhenItsKeyLosesTheRight(t *testing.T) {
 	replica.OK(t, ops.on(held.Release()))
 	replica.OK(t, spared.on(granted().Want(t, http.StatusOK).Release()))
 	require.Empty(t, replica.OK(t, ops.on(harness.List("", 0, ""))).Page.Locks, "no grant or waiter stays behind")
-	replica.OK(t, ops.on(acquire("b")))
+	replica.OK(t, ops.on(harness.Take("b")))
 	watched().Want(t, http.StatusOK)
 }

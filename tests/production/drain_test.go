@@ -25,16 +25,16 @@ func TestDrainEndsWaitsAndReleasesNothing(t *testing.T) {
 	const drain = 2 * time.Second
 	root := harness.NewRoot()
 	replica, other := start(t, root, "--drain", drain.String()), start(t, root)
-	grant := replica.OK(t, acquire("a"))
-	waiter := replica.Begin(t, harness.Acquire("a", harness.Claim{Wait: long}))
-	watcher := replica.Begin(t, harness.Watch("a", other.AwaitWaiters(t, "a", 1).Version, long))
+	grant := replica.OK(t, harness.Take("a"))
+	waiter := replica.Begin(t, harness.Acquire("a", harness.Claim{Wait: harness.Long}))
+	watcher := replica.Begin(t, harness.Watch("a", other.AwaitWaiters(t, "a", 1).Version, harness.Long))
 	awaitMetrics(t, replica, "zklock_waiters 2")
 
 	told := time.Now()
 	require.NoError(t, replica.Terminate())
 	require.GreaterOrEqual(t, waiter().WantProblem(t, http.StatusServiceUnavailable, "unavailable").Answered.Sub(told), drain)
 	watcher().Want(t, http.StatusServiceUnavailable, http.StatusOK) // it may see the waiter leave
-	requireCleanExit(t, replica)
+	require.Zero(t, replica.ExitStatus(t))
 	require.Zero(t, other.WantHeld(t, grant.Lease).WaiterCount)
 }
 
@@ -45,11 +45,11 @@ func TestDrainingReplicaServesUntilASecondSignal(t *testing.T) {
 	require.NoError(t, replica.Terminate())
 	awaitStatus(t, replica, harness.Get("/readyz"), http.StatusServiceUnavailable)
 	replica.OK(t, harness.Get("/healthz"))
-	grant := replica.OK(t, acquire("a"))
+	grant := replica.OK(t, harness.Take("a"))
 	replica.OK(t, grant.Renewal())
 
 	require.NoError(t, replica.Terminate())
-	requireCleanExit(t, replica)
+	require.Zero(t, replica.ExitStatus(t))
 	start(t, root).WantHeld(t, grant.Lease)
 }
 
@@ -143,7 +143,7 @@ func (l *load) hold(ctx context.Context, lease harness.Answer) error {
 // contend queues for one lock again and again.
 func (l *load) contend(ctx context.Context) error {
 	for {
-		grant, err := l.settle(ctx, harness.Acquire("contended", harness.Claim{TTL: long, Wait: long, Key: harness.NewKey()}))
+		grant, err := l.settle(ctx, harness.Acquire("contended", harness.Claim{TTL: harness.Long, Wait: harness.Long, Key: harness.NewKey()}))
 		if err != nil {
 			return err
 		}
@@ -201,7 +201,7 @@ func TestRollingRestartBehindNginxLosesNoLease(t *testing.T) {
 	progress()
 	for _, replica := range replicas {
 		require.NoError(t, replica.Terminate())
-		requireCleanExit(t, replica)
+		require.Zero(t, replica.ExitStatus(t))
 		progress()
 		require.NoError(t, replica.Start())
 		require.NoError(t, replica.WaitReady(harness.Context(t)))

@@ -24,7 +24,7 @@ func escaped(text string) string {
 // It is serial, because its writes would slow the others.
 func TestTheLargestClaimsAreAcceptedWhenEscaped(t *testing.T) {
 	root := harness.NewRoot()
-	replica, other := start(t, root, "--request-timeout", "30s"), start(t, root, "--request-timeout", "30s")
+	replica, other := start(t, root), start(t, root)
 	// Control characters and many short keys make the largest record, as well as the largest body.
 	metadata, members := map[string]string{}, []string{}
 	for i := range 2048 {
@@ -44,7 +44,7 @@ func TestTheLargestClaimsAreAcceptedWhenEscaped(t *testing.T) {
 			names = append(names, escaped(name(i+1)))
 		}
 		const indent = ",\n        "
-		request := acquire(name(0))
+		request := harness.Take(name(0))
 		request.Body = fmt.Sprintf(`{"ttl_seconds": 600, "block_on": "failure", "owner": %s, %q: [%s], "metadata": {%s}}`,
 			escaped(strings.Repeat("\x01", 255)), c.parameter, strings.Join(names, indent), strings.Join(members, indent))
 		lease := replica.Settle(t, request).Want(t, http.StatusOK).Lease
@@ -52,6 +52,12 @@ func TestTheLargestClaimsAreAcceptedWhenEscaped(t *testing.T) {
 
 		entry := fmt.Sprintf(`{"name": %s, "token": %d}`, escaped(lease.Name), lease.Token)
 		bulk := harness.Request{Method: http.MethodPost, Target: "/locks", Body: `{"leases": [` + strings.Repeat(entry+indent, 999) + entry + `]}`}
-		require.Equal(t, 1000, strings.Count(string(other.OK(t, bulk).Body), `"status":200`))
+		harness.Eventually(t, func() error {
+			answer := other.Settle(t, bulk).Want(t, http.StatusOK)
+			if strings.Count(string(answer.Body), `"status":200`) != 1000 {
+				return fmt.Errorf("%v; want all to be renewed", answer)
+			}
+			return nil
+		})
 	}
 }

@@ -116,10 +116,10 @@ func (team team) work(t *testing.T, caller *harness.Caller, grants []harness.Ans
 		ok(grant.Renewal())
 	}
 	name := team.name + "/" + harness.NewKey()
-	held, ctx := ok(acquire(name)), harness.Context(t)
+	held, ctx := ok(harness.Take(name)), harness.Context(t)
 	waited := make(chan harness.Answer, 1)
 	go func() {
-		answer, _ := reach(ctx, caller, team.key.on(harness.Acquire(name, harness.Claim{TTL: long, Wait: long, Key: harness.NewKey()})))
+		answer, _ := reach(ctx, caller, team.key.on(harness.Acquire(name, harness.Claim{TTL: harness.Long, Wait: harness.Long, Key: harness.NewKey()})))
 		waited <- answer // Its status shows a failure.
 	}()
 	harness.Eventually(t, func() error {
@@ -138,17 +138,17 @@ func TestAFloodOfHalfRequestsCostsNoLease(t *testing.T) {
 	const callers = 2000
 	file, log := filepath.Join(t.TempDir(), "keys"), newLogFile(t)
 	good, bad := team{"good", keygen(t, file, "good", "--prefix", "*")}, keygen(t, file, "bad", "--prefix", "*")
-	p := launch(t, log, "export GOMEMLIMIT=128MiB", "--keys", file, "--request-timeout", "5m").ready(t)
+	p := startAfter(t, "export GOMEMLIMIT=128MiB", log, "--keys", file, "--request-timeout", "5m")
 	load := harness.NewLoad(t)
 	grants := good.keepLeases(t, load, p.Caller, 20)
 
-	flood(load, p.addr, callers, halfRequests(bad)...)
+	flood(load, p.Addr(), callers, halfRequests(bad)...)
 	awaitEvictions(t, p.Caller, callers)
 	good.work(t, p.Caller, grants)
 	require.LessOrEqual(t, metricIn(t, mustReach(t, p.Caller, harness.Get("/metrics")), "zklock_http_connections"), 819)
 	load.Stop()
 	require.Empty(t, load.Losses())
-	p.stop(t)
+	p.Stop(t)
 	text, err := os.ReadFile(log.Name())
 	require.NoError(t, err)
 	require.Contains(t, string(text), "closed a connection to admit a new one")

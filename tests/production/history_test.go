@@ -16,19 +16,12 @@ import (
 	"example.com/zklock/tests/harness"
 )
 
-func mayBlock(name string, also ...string) harness.Request {
-	return harness.Acquire(name, harness.Claim{TTL: long, Owner: "job-1", BlockOn: "failure", Also: also, Key: harness.NewKey()})
-}
-
-// keyed lets the replica settle a DELETE whose reply from ZooKeeper was lost.
-func keyed(r harness.Request) harness.Request { return r.With("Idempotency-Key", harness.NewKey()) }
-
 func failure(grant harness.Answer) harness.Request {
-	return keyed(harness.Fail(grant.Lease.Name, grant.Lease.Token))
+	return harness.Fail(grant.Lease.Name, grant.Lease.Token).Keyed()
 }
 
 func clearing(grant harness.Answer) harness.Request {
-	return keyed(harness.Clear(grant.Lease.Name, grant.Lease.Token).Query("reason", "repaired"))
+	return harness.Clear(grant.Lease.Name, grant.Lease.Token).Query("reason", "repaired").Keyed()
 }
 
 func TestAKeySeesAndClearsOnlyWhatItMay(t *testing.T) {
@@ -41,7 +34,7 @@ func TestAKeySeesAndClearsOnlyWhatItMay(t *testing.T) {
 	replica := start(t, harness.NewRoot(), "--keys", file)
 
 	block := func(t *testing.T, name string, also ...string) harness.Answer {
-		grant := replica.OK(t, ann.on(mayBlock(name, also...)))
+		grant := replica.OK(t, ann.on(harness.TakeBlocking(name, also...)))
 		replica.OK(t, ann.on(failure(grant)))
 		return grant
 	}
@@ -96,7 +89,7 @@ func TestAKeySeesAndClearsOnlyWhatItMay(t *testing.T) {
 	})
 	t.Run("a block of several names needs them all", func(t *testing.T) {
 		grant := block(t, "a/both", "b/hidden")
-		for _, r := range []harness.Request{harness.Inspect("a/both"), harness.History("a/both"), harness.List("", 0, ""), mayBlock("a/both")} {
+		for _, r := range []harness.Request{harness.Inspect("a/both"), harness.History("a/both"), harness.List("", 0, ""), harness.TakeBlocking("a/both")} {
 			answer := replica.Send(t, annInA.on(r)).Want(t, http.StatusOK, http.StatusConflict)
 			require.Contains(t, string(answer.Body), fmt.Sprint(grant.Lease.Token))
 			require.NotContains(t, string(answer.Body), "hidden")
@@ -109,7 +102,7 @@ func TestAKeySeesAndClearsOnlyWhatItMay(t *testing.T) {
 	t.Run("another principal's release is forced, and blocks nothing", func(t *testing.T) {
 		for _, end := range []string{"released", "failed"} {
 			name := "a/" + end
-			release := replica.OK(t, ann.on(mayBlock(name))).Release().Query("end", end).Query("reason", "stuck")
+			release := replica.OK(t, ann.on(harness.TakeBlocking(name))).Release().Query("end", end).Query("reason", "stuck")
 			refuse(t, release, bob)
 			replica.OK(t, ops.on(release))
 			hold := onlyHold(t, annReading, name)
@@ -146,7 +139,7 @@ func endLines(t *testing.T, replica *harness.Replica, events ...string) (lines [
 func stop(t *testing.T, replica *harness.Replica) {
 	t.Helper()
 	require.NoError(t, replica.Terminate())
-	requireCleanExit(t, replica)
+	require.Zero(t, replica.ExitStatus(t))
 }
 
 func TestAuditLinesSayHowAHoldEnded(t *testing.T) {
@@ -156,9 +149,9 @@ func TestAuditLinesSayHowAHoldEnded(t *testing.T) {
 	replica := start(t, harness.NewRoot(), "--keys", file)
 	var grant harness.Answer
 	var want []endLine
-	take := func(name string) { grant = replica.OK(t, ann.on(mayBlock(name))) }
+	take := func(name string) { grant = replica.OK(t, ann.on(harness.TakeBlocking(name))) }
 	send := func(r harness.Request, line endLine) {
-		replica.OK(t, keyed(r))
+		replica.OK(t, r.Keyed())
 		line.Name = grant.Lease.Name
 		line.Token = grant.Lease.Token
 		line.Holder = "ann"
@@ -168,10 +161,10 @@ func TestAuditLinesSayHowAHoldEnded(t *testing.T) {
 	take("done")
 	send(ann.on(grant.Release()), endLine{Event: "release", Principal: "ann", End: "released"})
 	take("kept")
-	send(ann.on(harness.Finish("kept", grant.Lease.Token, long)), endLine{Event: "release", Principal: "ann", End: "released", KeepSeconds: long.Seconds()})
+	send(ann.on(harness.Finish("kept", grant.Lease.Token, harness.Long)), endLine{Event: "release", Principal: "ann", End: "released", KeepSeconds: harness.Long.Seconds()})
 	take("forced")
 	send(ops.on(failure(grant)), endLine{Event: "release", Principal: "ops", End: "forced", Forced: true})
-	grant = replica.OK(t, ann.on(acquire("harmless")))
+	grant = replica.OK(t, ann.on(harness.Take("harmless")))
 	send(ann.on(failure(grant)), endLine{Event: "release", Principal: "ann", End: "failed"})
 	take("failed")
 	send(ann.on(failure(grant).Query("reason", "exit status 1")), endLine{Event: "release", Principal: "ann", End: "failed", Reason: "exit status 1", Blocked: true})
@@ -190,11 +183,11 @@ func TestAnExpiryIsAuditedUnlessTheHolderHadFinished(t *testing.T) {
 	harness.Eventually(t, func() error {
 		round++
 		finished, plain, blocking := fmt.Sprint("finished/", round), fmt.Sprint("plain/", round), fmt.Sprint("blocking/", round)
-		replica.OK(t, harness.Finish(finished, replica.OK(t, mayBlock(finished)).Lease.Token, 2*time.Second))
+		replica.OK(t, harness.Finish(finished, replica.OK(t, harness.TakeBlocking(finished)).Lease.Token, 2*time.Second))
 		replica.OK(t, harness.Acquire(plain, harness.Claim{TTL: 2 * time.Second, History: true}))
 		replica.OK(t, harness.Acquire(blocking, harness.Claim{TTL: 2 * time.Second, BlockOn: "expiry"}))
 		replica.AwaitBlock(t, blocking)
-		replica.OK(t, harness.Acquire(finished, harness.Claim{TTL: long, Wait: long}))
+		replica.OK(t, harness.Acquire(finished, harness.Claim{TTL: harness.Long, Wait: harness.Long}))
 		lines := endLines(t, replica, "expiry")
 		for _, kind := range []string{"plain/", "blocking/"} {
 			if !slices.ContainsFunc(lines, func(line endLine) bool { return strings.HasPrefix(line.Name, kind) }) {
@@ -220,8 +213,8 @@ func TestEveryReplicaCountsTheBlockedLocks(t *testing.T) {
 			awaitMetrics(t, replica, fmt.Sprint("zklock_blocked_locks ", count))
 		}
 	}
-	first.OK(t, mayBlock("working"))
-	one, two := first.OK(t, mayBlock("a")), first.OK(t, mayBlock("b", "c"))
+	first.OK(t, harness.TakeBlocking("working"))
+	one, two := first.OK(t, harness.TakeBlocking("a")), first.OK(t, harness.TakeBlocking("b", "c"))
 	wantBlocked(0)
 	first.OK(t, failure(one))
 	first.OK(t, failure(two))

@@ -11,8 +11,8 @@ import (
 func TestAQuotedIdempotencyKeyIsTheSameKey(t *testing.T) {
 	t.Parallel()
 	replica := start(t, harness.NewRoot())
-	grant := replica.OK(t, harness.Acquire("a", harness.Claim{TTL: long, Key: `"k"`}))
-	replay := replica.OK(t, harness.Acquire("a", harness.Claim{TTL: long, Key: `k`}))
+	grant := replica.OK(t, harness.Acquire("a", harness.Claim{TTL: harness.Long, Key: `"k"`}))
+	replay := replica.OK(t, harness.Acquire("a", harness.Claim{TTL: harness.Long, Key: `k`}))
 	require.True(t, replay.Lease.Replayed)
 	replica.OK(t, grant.Release().With("Idempotency-Key", `r`))
 	replica.OK(t, grant.Release().With("Idempotency-Key", `"r"`))

@@ -37,7 +37,8 @@ func TestPrincipalsOwnTheirLeases(t *testing.T) {
 	bob, ops := keygen(t, file, "bob", "--prefix", "b/", "--prefix", "d/"), keygen(t, file, "ops", "--role", "admin")
 	replica := start(t, root, "--keys", file)
 
-	request := acquire("b/1").With("X-Request-Id", "first").With("X-Forwarded-For", "192.0.2.7")
+	request := harness.Acquire("b/1", harness.Claim{TTL: harness.Long, Owner: "job-1", Key: harness.NewKey()})
+	request = request.With("X-Request-Id", "first").With("X-Forwarded-For", "192.0.2.7")
 	grant := replica.OK(t, ann.on(request))
 	require.True(t, replica.OK(t, annToo.on(request)).Lease.Replayed)
 	replica.Send(t, bob.on(request)).WantProblem(t, http.StatusConflict, "held")
@@ -46,7 +47,7 @@ func TestPrincipalsOwnTheirLeases(t *testing.T) {
 		replica.Send(t, r).WantProblem(t, http.StatusForbidden, "forbidden")
 	}
 	replica.OK(t, ops.on(grant.Release()).With("X-Request-Id", "force"))
-	own := replica.OK(t, ops.on(acquire("b/1")))
+	own := replica.OK(t, ops.on(harness.Take("b/1")))
 	replica.OK(t, ops.on(own.Release()))
 
 	type line struct {
@@ -83,7 +84,7 @@ func TestPrincipalsOwnTheirLeases(t *testing.T) {
 
 	t.Run("a list is filtered before it is paged", func(t *testing.T) {
 		for _, name := range []string{"a/1", "b/2", "c/1", "d/1", "e/1"} {
-			replica.OK(t, ann.on(acquire(name)))
+			replica.OK(t, ann.on(harness.Take(name)))
 		}
 		first := replica.OK(t, bob.on(harness.List("", 1, ""))).Page
 		second := replica.OK(t, bob.on(harness.List("", 1, first.NextCursor))).Page
@@ -95,10 +96,10 @@ func TestPrincipalsOwnTheirLeases(t *testing.T) {
 		awaitStatus(t, replica, bob.on(short.Renewal()), http.StatusGone)
 	})
 	t.Run("a replica without keys may do anything", func(t *testing.T) {
-		open, grant := start(t, root), replica.OK(t, ann.on(acquire("f")))
+		open, grant := start(t, root), replica.OK(t, ann.on(harness.Take("f")))
 		open.OK(t, grant.Renewal())
 		open.OK(t, grant.Release())
-		replica.Send(t, ann.on(open.OK(t, acquire("f")).Renewal())).WantProblem(t, http.StatusForbidden, "forbidden")
+		replica.Send(t, ann.on(open.OK(t, harness.Take("f")).Renewal())).WantProblem(t, http.StatusForbidden, "forbidden")
 	})
 }
 
@@ -107,7 +108,7 @@ func TestKeysReloadAndABadFileChangesNothing(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "keys")
 	old := keygen(t, file, "ann", "--prefix", "a")
 	replica := start(t, harness.NewRoot(), "--keys", file, "--log-level", "debug")
-	grant := replica.OK(t, old.on(acquire("a")))
+	grant := replica.OK(t, old.on(harness.Take("a")))
 	line, shown, _ := zklock(t, "keygen", "ann", "--prefix", "a")
 	fresh := apiKey(regexp.MustCompile(`zkl_\w+`).FindString(shown))
 	require.NotContains(t, line, fresh)

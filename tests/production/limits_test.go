@@ -115,6 +115,6 @@ func TestKeylessReplicaAnswersOnlyToItsOwnNames(t *testing.T) {
 	require.Equal(t, http.StatusForbidden, status(plain, "locks.test"))
 	require.Equal(t, http.StatusOK, status(proxied, "locks.test"))
 	require.Equal(t, http.StatusForbidden, status(proxied, "rebound.test"))
-	plain.Send(t, acquire("a").With("Sec-Fetch-Site", "cross-site")).WantProblem(t, http.StatusForbidden, "forbidden")
+	plain.Send(t, harness.Take("a").With("Sec-Fetch-Site", "cross-site")).WantProblem(t, http.StatusForbidden, "forbidden")
 	plain.WantFree(t, "a")
 }

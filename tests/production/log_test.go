@@ -39,17 +39,17 @@ func fullPipe(t *testing.T) (reader, writer *os.File) {
 }
 
 // work makes two audit lines for each job.
-func (p *process) work(t *testing.T, jobs int) {
+func work(t *testing.T, p *harness.Replica, jobs int) {
 	t.Helper()
 	for i := range jobs {
-		grant := p.OK(t, acquire(fmt.Sprint("job/", i)))
+		grant := p.OK(t, harness.Take(fmt.Sprint("job/", i)))
 		p.OK(t, grant.Renewal())
 		p.OK(t, grant.Release())
 	}
 }
 
 // chatter makes a long line for each request, at debug level.
-func (p *process) chatter(t *testing.T, requests int) {
+func chatter(t *testing.T, p *harness.Replica, requests int) {
 	t.Helper()
 	caller := p.Unchecked()
 	for range requests {
@@ -61,14 +61,14 @@ func TestAStalledLogLosesLinesAndSaysHowMany(t *testing.T) {
 	t.Parallel()
 	const jobs = 20
 	reader, writer := fullPipe(t)
-	p := launch(t, writer, "", "--log-level", "debug").ready(t)
+	p := startAfter(t, "", writer, "--log-level", "debug")
 	require.NoError(t, writer.Close())
-	p.work(t, jobs)
+	work(t, p, jobs)
 	for round := 0; metric(t, p.Caller, "zklock_log_lines_lost_total") == 0; round++ {
 		require.Less(t, round, 40, "the buffer has no bound")
-		p.chatter(t, 250)
+		chatter(t, p, 250)
 	}
-	p.work(t, jobs)
+	work(t, p, jobs)
 	lost := metric(t, p.Caller, "zklock_audit_lines_lost_total")
 	require.Positive(t, lost)
 
@@ -88,7 +88,7 @@ func TestAStalledLogLosesLinesAndSaysHowMany(t *testing.T) {
 		}
 	}
 	require.Equal(t, lost, line.LostAudit)
-	p.stop(t)
+	p.Stop(t)
 }
 
 func TestNoLogDestinationStopsAReplicaOrItsExit(t *testing.T) {
@@ -97,40 +97,44 @@ func TestNoLogDestinationStopsAReplicaOrItsExit(t *testing.T) {
 		t.Parallel()
 		reader, writer := pipe(t)
 		require.NoError(t, reader.Close())
-		p := launch(t, writer, "").ready(t)
-		require.NoError(t, p.cmd.Process.Signal(syscall.SIGHUP))
-		p.work(t, 3)
+		p := startAfter(t, "", writer)
+		require.NoError(t, p.ReplicaNode.(interface{ Signal(os.Signal) error }).Signal(syscall.SIGHUP))
+		work(t, p, 3)
 		awaitMetric(t, p.Caller, "zklock_audit_lines_lost_total", 6)
-		p.stop(t)
+		p.Stop(t)
 	})
 	t.Run("a file that cannot grow", func(t *testing.T) {
 		t.Parallel()
-		p := launch(t, newLogFile(t), "ulimit -f 0", "--log-level", "error").ready(t)
-		p.work(t, 3)
+		p := startAfter(t, "ulimit -f 0", newLogFile(t), "--log-level", "error")
+		work(t, p, 3)
 		awaitMetric(t, p.Caller, "zklock_audit_lines_lost_total", 6)
-		p.stop(t)
+		p.Stop(t)
 	})
 	t.Run("a full pipe, and an error to report", func(t *testing.T) {
 		t.Parallel()
 		_, writer := fullPipe(t)
-		require.Equal(t, 1, launch(t, writer, "", "--keys", t.TempDir()+"/missing").exitStatus(t))
+		spec := harness.ReplicaSpec{Root: harness.NewRoot(), Flags: []string{"--keys", t.TempDir() + "/missing"}, Stderr: writer}
+		require.Equal(t, 1, cluster.Launch(t, spec).ExitStatus(t))
 	})
 }
 
 func TestTheLastLinesAreWrittenAtExit(t *testing.T) {
 	t.Parallel()
 	reader, writer := fullPipe(t)
-	p := launch(t, writer, "").ready(t)
+	tap := cluster.Wiretap(t)
+	p := cluster.Ready(t, harness.ReplicaSpec{Root: harness.NewRoot(), ZooKeeper: tap.Addrs(), Stderr: writer})
 	require.NoError(t, writer.Close())
-	p.work(t, 3)
-	require.NoError(t, p.cmd.Process.Signal(syscall.SIGTERM))
-	time.Sleep(100 * time.Millisecond) // for a replica that does not wait to be gone
+	work(t, p, 3)
+	goodbye := tap.HoldRequest(harness.Does(harness.OpCloseSession, ""))
+	require.NoError(t, p.Terminate())
+	require.NoError(t, goodbye.Wait(harness.Context(t)))
+	require.NoError(t, goodbye.Deliver(harness.Context(t))) // After this, only its log keeps the replica.
 	require.NoError(t, reader.SetReadDeadline(time.Now().Add(harness.Patience)))
 	log, err := io.ReadAll(reader)
 	require.NoError(t, err)
 	require.Equal(t, 6, strings.Count(string(log), `"message":"audit"`))
 	require.Contains(t, string(log), "stopping")
-	require.Zero(t, p.exitStatus(t))
+	require.Zero(t, p.ExitStatus(t))
 }
 
 func newLogFile(t *testing.T) *os.File {

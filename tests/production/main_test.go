@@ -3,22 +3,15 @@
 package production_test
 
 import (
-	"bytes"
 	"fmt"
 	"os"
-	"os/exec"
-	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"example.com/zklock/tests/harness"
 )
-
-// long is a TTL that no test outlasts.
-const long = 10 * time.Minute
 
 var cluster harness.Cluster
 
@@ -32,26 +25,13 @@ func TestMain(m *testing.M) {
 // start returns a ready replica with these flags.
 func start(t *testing.T, root string, flags ...string) *harness.Replica {
 	t.Helper()
-	replica := cluster.Launch(t, harness.ReplicaSpec{Root: root, Flags: flags})
-	require.NoError(t, replica.WaitReady(harness.Context(t)))
-	return replica
+	return cluster.Ready(t, harness.ReplicaSpec{Root: root, Flags: flags})
 }
 
 // zklock runs a command to its end.
 func zklock(t *testing.T, args ...string) (stdout, stderr string, status int) {
 	t.Helper()
-	var out, errs bytes.Buffer
-	cmd := exec.CommandContext(harness.Context(t), cluster.Backend.(*harness.Local).Binary(), args...)
-	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "ZKLOCK_") })
-	cmd.Env = append(cmd.Env, "GORACE=atexit_sleep_ms=0")
-	cmd.Stdout, cmd.Stderr = &out, &errs
-	require.NoError(t, cmd.Start())
-	_ = cmd.Wait() // the status says it all
-	return out.String(), errs.String(), cmd.ProcessState.ExitCode()
-}
-
-func acquire(name string) harness.Request {
-	return harness.Acquire(name, harness.Claim{TTL: long, Owner: "job-1", Key: harness.NewKey()})
+	return harness.Exec(t, cluster.Local(t).Binary(), args...)
 }
 
 func logOf(t *testing.T, replica *harness.Replica) string {
@@ -96,13 +76,6 @@ func awaitMetrics(t *testing.T, replica *harness.Replica, lines ...string) (scra
 		return nil
 	})
 	return scraped
-}
-
-func requireCleanExit(t *testing.T, replica *harness.Replica) {
-	t.Helper()
-	status, err := replica.Wait(harness.Context(t))
-	require.NoError(t, err)
-	require.Zero(t, status)
 }
 
 func write(t *testing.T, path, text string) {

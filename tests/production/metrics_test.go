@@ -18,8 +18,8 @@ import (
 func TestMetricsCountRequestsAndNameNoLock(t *testing.T) {
 	t.Parallel()
 	replica := start(t, harness.NewRoot())
-	grant := replica.OK(t, acquire("payroll"))
-	replica.Send(t, acquire("payroll")).Want(t, http.StatusConflict)
+	grant := replica.OK(t, harness.Take("payroll"))
+	replica.Send(t, harness.Take("payroll")).Want(t, http.StatusConflict)
 	replica.Send(t, harness.Acquire("payroll", harness.Claim{Wait: time.Millisecond})).Want(t, http.StatusConflict)
 	replica.OK(t, grant.Renewal())
 	replica.OK(t, grant.Release())
@@ -44,7 +44,7 @@ func TestMetricsCountRequestsAndNameNoLock(t *testing.T) {
 func TestMetricsCountEachEntryOfABulkRenewal(t *testing.T) {
 	t.Parallel()
 	replica := start(t, harness.NewRoot())
-	token := replica.OK(t, acquire("a")).Lease.Token
+	token := replica.OK(t, harness.Take("a")).Lease.Token
 	body := fmt.Sprintf(`{"leases":[{"name":"a","token":%d},{"name":"b","token":1},{"name":"c","token":1}]}`, token)
 	replica.OK(t, harness.Request{Method: http.MethodPost, Target: "/locks", Body: body})
 	awaitMetrics(t, replica,

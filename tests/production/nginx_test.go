@@ -24,12 +24,12 @@ func TestNginxCarriesACrowdAndLeavesAFrozenReplica(t *testing.T) {
 	const holders, waiters = 40, 2000
 	nginx := needNginx(t)
 	root := harness.NewRoot()
-	first, second := start(t, root, "--request-timeout", "30s"), start(t, root, "--request-timeout", "30s")
+	first, second := start(t, root), start(t, root)
 	proxy := startNginx(t, nginx, first, second)
 	name := func(i int) string { return fmt.Sprint("a b/%41?/", i%holders) } // nginx must not decode it twice
-	grants := proxy.AllOK(t, holders, func(i int) harness.Request { return acquire(name(i)) })
+	grants := proxy.AllOK(t, holders, func(i int) harness.Request { return harness.Take(name(i)) })
 	var c crowd
-	c.send(t, proxy.Unchecked(), waiters, func(i int) harness.Request { return harness.Acquire(name(i), harness.Claim{Wait: long}) })
+	c.send(t, proxy.Unchecked(), waiters, func(i int) harness.Request { return harness.Acquire(name(i), harness.Claim{Wait: harness.Long}) })
 	for i := range holders {
 		first.AwaitWaiters(t, name(i), waiters/holders)
 	}
@@ -68,7 +68,7 @@ func TestNginxPassesTheLargestBulkRenewal(t *testing.T) {
 	nginx := needNginx(t)
 	replica := start(t, harness.NewRoot())
 	proxy := startNginx(t, nginx, replica, replica)
-	body := fmt.Sprintf(`{"leases":[{"name":"a","token":%d}]}`, proxy.OK(t, acquire("a")).Lease.Token)
+	body := fmt.Sprintf(`{"leases":[{"name":"a","token":%d}]}`, proxy.OK(t, harness.Take("a")).Lease.Token)
 	body += strings.Repeat(" ", 2<<20-len(body))
 	answer := proxy.OK(t, harness.Request{Method: http.MethodPost, Target: "/locks", Body: body})
 	require.Contains(t, string(answer.Body), `"status":200`)
@@ -81,10 +81,10 @@ func TestNginxPassesANameInHistoryUnchanged(t *testing.T) {
 	proxy := startNginx(t, nginx, replica, replica)
 	// Each would find another's holds, or none, if it were decoded twice or resolved.
 	for _, name := range []string{"a/b", "a%2Fb", "a%252Fb", "a b/%41?#+é", "locks/%2e%2e/a"} {
-		first := proxy.OK(t, mayBlock(name))
+		first := proxy.OK(t, harness.TakeBlocking(name))
 		proxy.OK(t, failure(first))
 		proxy.OK(t, clearing(first))
-		second := proxy.OK(t, mayBlock(name))
+		second := proxy.OK(t, harness.TakeBlocking(name))
 
 		newest := proxy.OK(t, harness.History(name).Query("limit", "1")).History
 		oldest := proxy.OK(t, harness.History(name).Query("cursor", newest.NextCursor)).History
@@ -113,5 +113,5 @@ func TestAPutThatNginxRepeatsIsNotRefusedByItsOwnGrant(t *testing.T) {
 	}))}
 	t.Cleanup(losesOneAnswer.Close)
 	proxy := startNginx(t, nginx, losesOneAnswer, losesOneAnswer)
-	require.True(t, proxy.OK(t, harness.Acquire("a", harness.Claim{TTL: long})).Lease.Replayed)
+	require.True(t, proxy.OK(t, harness.Acquire("a", harness.Claim{TTL: harness.Long})).Lease.Replayed)
 }

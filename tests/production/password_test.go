@@ -67,10 +67,10 @@ func TestHistoryAndBlocksAreBehindThePasswordAndOutlastItsChange(t *testing.T) {
 	// Each stage leaves a block, and a hold that has yet to end.
 	var blocked, working []harness.Answer
 	work := func() {
-		blocked = append(blocked, replica.OK(t, mayBlock(fmt.Sprint("blocked-", len(blocked)))))
+		blocked = append(blocked, replica.OK(t, harness.TakeBlocking(fmt.Sprint("blocked-", len(blocked)))))
 		replica.OK(t, failure(blocked[len(blocked)-1]))
-		working = append(working, replica.OK(t, mayBlock(fmt.Sprint("working-", len(working)))))
-		replica.OK(t, replica.OK(t, mayBlock("every-stage")).Release())
+		working = append(working, replica.OK(t, harness.TakeBlocking(fmt.Sprint("working-", len(working)))))
+		replica.OK(t, replica.OK(t, harness.TakeBlocking("every-stage")).Release())
 	}
 	restart := func(passwords ...string) {
 		write(t, auth, strings.Join(passwords, "\n")+"\n")
@@ -108,12 +108,12 @@ func TestHistoryAndBlocksAreBehindThePasswordAndOutlastItsChange(t *testing.T) {
 	}
 	for _, grant := range append(blocked, working...) {
 		name := grant.Lease.Name
-		refusal := replica.Send(t, acquire(name)).WantProblem(t, http.StatusConflict, "blocked")
+		refusal := replica.Send(t, harness.Take(name)).WantProblem(t, http.StatusConflict, "blocked")
 		require.Equal(t, grant.Lease.Token, refusal.Problem.BlockedBy.Token)
 		replica.OK(t, clearing(grant))
 		holds := replica.Holds(t, name)
 		require.Len(t, holds, 1)
 		require.Equal(t, []string{"failed", "repaired"}, []string{holds[0].End, holds[0].ClearReason})
-		replica.OK(t, acquire(name))
+		replica.OK(t, harness.Take(name))
 	}
 }

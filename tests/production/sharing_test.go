@@ -28,7 +28,7 @@ const (
 func startShared(t *testing.T, count int, keysFile string, flags ...string) (replicas []*harness.Replica) {
 	t.Helper()
 	root := harness.NewRoot()
-	flags = append([]string{"--keys", keysFile, "--max-stored", "2MiB", "--max-waiters", fmt.Sprint(maxWaiters), "--request-timeout", "30s"}, flags...)
+	flags = append([]string{"--keys", keysFile, "--max-stored", "2MiB", "--max-waiters", fmt.Sprint(maxWaiters)}, flags...)
 	for range count {
 		replicas = append(replicas, start(t, root, flags...))
 	}
@@ -95,7 +95,7 @@ func park(t *testing.T, replica *harness.Replica, key apiKey, allowed int64) {
 	t.Helper()
 	version := replica.OK(t, key.on(harness.Inspect("quiet"))).State.Version
 	before := replica.Gauge(t, "zklock_waiters")
-	watch := key.on(harness.Watch("quiet", version, long))
+	watch := key.on(harness.Watch("quiet", version, harness.Long))
 	var c crowd
 	c.send(t, replica.Caller, maxWaiters+1, func(int) harness.Request { return watch })
 	harness.Eventually(t, func() error {
@@ -114,7 +114,7 @@ func TestOneKeyCannotFillTheStorage(t *testing.T) {
 	greedy, modest := keygen(t, file, "greedy", "--prefix", "*"), keygen(t, file, "modest", "--prefix", "*")
 	replicas := startShared(t, 3, file)
 	a, b, c := replicas[0], replicas[1], replicas[2]
-	failed := a.OK(t, greedy.on(harness.Acquire("blocked", harness.Claim{TTL: long, BlockOn: "failure"}))).Lease
+	failed := a.OK(t, greedy.on(harness.Acquire("blocked", harness.Claim{TTL: harness.Long, BlockOn: "failure"}))).Lease
 	a.OK(t, greedy.on(harness.Fail(failed.Name, failed.Token)))
 
 	grants := fill(t, greedy, replicas...)
@@ -155,8 +155,8 @@ func TestOneKeyCannotTakeEveryWaitingSlot(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "keys")
 	greedy, modest := keygen(t, file, "greedy", "--prefix", "*"), keygen(t, file, "modest", "--prefix", "*")
 	replica := startShared(t, 1, file)[0]
-	replica.OK(t, greedy.on(acquire("busy")))
-	wait := greedy.on(harness.Acquire("busy", harness.Claim{Wait: long}))
+	replica.OK(t, greedy.on(harness.Take("busy")))
+	wait := greedy.on(harness.Acquire("busy", harness.Claim{Wait: harness.Long}))
 	new(crowd).send(t, replica.Caller, maxWaiters/2, func(int) harness.Request { return wait })
 	awaitMetric(t, replica.Caller, "zklock_waiters", maxWaiters/2)
 	park(t, replica, greedy, maxWaiters*4/5-maxWaiters/2)
@@ -190,7 +190,7 @@ func TestUsageCountsBlocksPlacesAndHistoryAndShowsOthersOnlyToAnAdmin(t *testing
 	replicas := startShared(t, 2, file)
 	a, b := replicas[0], replicas[1]
 
-	a.OK(t, holder.on(acquire("held")))
+	a.OK(t, holder.on(harness.Take("held")))
 	failed := a.OK(t, blocker.on(largest(harness.Claim{BlockOn: "failure"}))).Lease
 	a.OK(t, blocker.on(harness.Fail(failed.Name, failed.Token)))
 	block := awaitUse(t, b, blocker, func(use harness.Use) bool { return use.Leases == 0 && use.Bytes-use.HistoryBytes > 16*4000 })
@@ -204,7 +204,7 @@ func TestUsageCountsBlocksPlacesAndHistoryAndShowsOthersOnlyToAnAdmin(t *testing
 		return nil
 	})
 
-	a.OK(t, recorder.on(a.OK(t, recorder.on(harness.Acquire("recorded", harness.Claim{TTL: long, History: true}))).Release()))
+	a.OK(t, recorder.on(a.OK(t, recorder.on(harness.Acquire("recorded", harness.Claim{TTL: harness.Long, History: true}))).Release()))
 	awaitUse(t, b, recorder, func(use harness.Use) bool { return use.HistoryBytes > 0 && use.Bytes == use.HistoryBytes })
 	require.Positive(t, b.Gauge(t, "zklock_history_bytes"))
 

@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -30,10 +29,6 @@ func launch(t *testing.T, servers []string, flags ...string) *harness.Replica {
 	return r
 }
 
-func acquire(name string) harness.Request {
-	return harness.Acquire(name, harness.Claim{TTL: time.Minute, Key: harness.NewKey()})
-}
-
 // awaitLog returns the replica's log once it has the text.
 func awaitLog(t *testing.T, r *harness.Replica, text string) (log string) {
 	t.Helper()
@@ -51,7 +46,7 @@ func awaitRefusal(t *testing.T, r *harness.Replica, texts ...string) {
 	t.Helper()
 	for _, text := range texts {
 		awaitLog(t, r, text)
-		for _, request := range []harness.Request{harness.Get("/readyz"), acquire("refused")} {
+		for _, request := range []harness.Request{harness.Get("/readyz"), harness.Take("refused")} {
 			harness.Eventually(t, func() error {
 				answer := r.Send(t, request).WantProblem(t, http.StatusServiceUnavailable, "unavailable")
 				if !strings.Contains(answer.Problem.Detail, text) {

@@ -92,7 +92,7 @@ func (o observed) delayAWaiter(t *testing.T) {
 		ZooKeeper: slices.Concat(first.Addrs(), second.Addrs()), Root: root, Flags: []string{"--zk-session-timeout", "5m"},
 	})
 	harness.Must(t, moving.WaitReady(harness.Context(t)))
-	grant := direct.OK(t, acquire("x"))
+	grant := direct.OK(t, harness.Take("x"))
 
 	// With a waiter ahead, the queue exists, and the delayed request only adds a node to it.
 	ahead := direct.Begin(t, waitFor("x"))
@@ -104,14 +104,13 @@ func (o observed) delayAWaiter(t *testing.T) {
 	second.AcceptNew()
 	direct.AwaitWaiters(t, "x", 2)
 
-	trap.Pass()
-	time.Sleep(500 * time.Millisecond) // time for the late create to be applied
+	harness.Must(t, trap.Deliver(harness.Context(t)))
 	require.Equal(t, 2, direct.OK(t, harness.Inspect("x")).State.WaiterCount)
 	direct.OK(t, grant.Release())
 	direct.OK(t, ahead().Want(t, http.StatusOK).Release())
 	direct.OK(t, delayed().Want(t, http.StatusOK).Release())
 	require.Zero(t, direct.WantFree(t, "x").WaiterCount)
-	direct.OK(t, acquire("x"))
+	direct.OK(t, harness.Take("x"))
 }
 
 // Observers keep answering probes while their leader is paused, though they can

@@ -39,7 +39,7 @@ func TestPasswords(t *testing.T) {
 		var busy, idle []harness.Answer
 		work := func() {
 			for _, r := range fleet {
-				claim := harness.Claim{TTL: long}
+				claim := harness.Claim{TTL: harness.Long}
 				busy = append(busy, r.OK(t, harness.Acquire(fmt.Sprint("busy-", len(busy)), claim)))
 				idle = append(idle, r.OK(t, harness.Acquire(fmt.Sprint("idle-", len(idle)), claim)))
 				for _, lease := range busy {

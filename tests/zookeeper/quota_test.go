@@ -37,23 +37,23 @@ func TestAHardQuota(t *testing.T) {
 		t.Run(limit, func(t *testing.T) {
 			root := harness.NewRoot()
 			r := launchPatient(t, root, server)
-			held, awaited := r.OK(t, acquire("held")), r.OK(t, acquire("awaited"))
+			held, awaited := r.OK(t, harness.Take("held")), r.OK(t, harness.Take("awaited"))
 			waiter := r.Begin(t, waitFor("awaited"))
 			r.AwaitWaiters(t, "awaited", 1)
 
 			setQuota := newQuota(t, server, root)
 			setQuota(limit, 1)
 			// A renewal makes a new node, so it needs room too.
-			wantRefusal(t, r, "enforceQuota", acquire("new"), waitFor("held"), held.Renewal(), harness.Get("/readyz"))
+			wantRefusal(t, r, "enforceQuota", harness.Take("new"), waitFor("held"), held.Renewal(), harness.Get("/readyz"))
 			r.WantHeld(t, held.Lease)
-			r.Send(t, acquire("held")).Want(t, http.StatusConflict, http.StatusServiceUnavailable)
+			r.Send(t, harness.Take("held")).Want(t, http.StatusConflict, http.StatusServiceUnavailable)
 
 			r.OK(t, awaited.Release())
 			require.Contains(t, waiter().Want(t, http.StatusServiceUnavailable).Problem.Detail, "enforceQuota")
 			require.Zero(t, r.WantFree(t, "awaited").WaiterCount)
 
 			setQuota(limit, 1<<20)
-			for _, request := range []harness.Request{harness.Get("/readyz"), acquire("new"), held.Renewal(), held.Release()} {
+			for _, request := range []harness.Request{harness.Get("/readyz"), harness.Take("new"), held.Renewal(), held.Release()} {
 				r.OK(t, request)
 			}
 		})

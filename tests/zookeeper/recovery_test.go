@@ -118,7 +118,7 @@ func (s *site) wantHigherTokens(replicas ...*harness.Replica) {
 	s.t.Helper()
 	for _, r := range replicas {
 		for range 20 {
-			grant := r.Settle(s.t, acquire("x")).Want(s.t, http.StatusOK)
+			grant := r.Settle(s.t, harness.Take("x")).Want(s.t, http.StatusOK)
 			require.Greater(s.t, grant.Lease.Token, s.highest)
 			require.Less(s.t, grant.Lease.Token, int64(1)<<53)
 			s.highest = grant.Lease.Token
@@ -164,7 +164,7 @@ func TestTokensRiseAfterARestore(t *testing.T) {
 	eachSite(t, false, func(t *testing.T, s *site) {
 		s.init()
 		running := s.replica()
-		kept := running.Settle(t, harness.Acquire("kept", harness.Claim{TTL: long, Key: harness.NewKey()})).Want(t, http.StatusOK)
+		kept := running.Settle(t, harness.Acquire("kept", harness.Claim{TTL: harness.Long, Key: harness.NewKey()})).Want(t, http.StatusOK)
 		s.offline(s.backUp)
 		for range 10 { // A standalone server has no elections to leave its backup behind.
 			s.wantHigherTokens(running)

@@ -42,7 +42,7 @@ func TestStandaloneServers(t *testing.T) {
 		awaitGauge(t, r, "zklock_zookeeper_refused", 1)
 
 		require.Contains(t, operator.Run(t, "zklock init"), "zklock recover")
-		grant := r.OK(t, acquire("x"))
+		grant := r.OK(t, harness.Take("x"))
 		awaitGauge(t, r, "zklock_zookeeper_refused", 0)
 		require.Contains(t, operator.Run(t, "zklock init"), "Nothing was changed")
 		r.OK(t, grant.Release())
@@ -53,7 +53,7 @@ func TestStandaloneServers(t *testing.T) {
 	t.Run("one may have two names", func(t *testing.T) {
 		names := append(first.Addrs(), tap(t, first.Addrs()...).Addrs()...)
 		r := launch(t, names, "--zk-root", harness.NewRoot())
-		r.OK(t, r.OK(t, acquire("x")).Release())
+		r.OK(t, r.OK(t, harness.Take("x")).Release())
 	})
 
 	t.Run("a copy is refused, whether it is down or up", func(t *testing.T) {
@@ -94,7 +94,7 @@ func TestEnsembles(t *testing.T) {
 		if install.NeedsSnapshotSync() {
 			awaitRefusal(t, r, "ZooKeeper 3.", "forceSnapshotSync=true", "--zk-snapshot-sync")
 		} else {
-			r.OK(t, acquire("x"))
+			r.OK(t, harness.Take("x"))
 		}
 	})
 
@@ -109,7 +109,7 @@ func TestEnsembles(t *testing.T) {
 		shell(t).Run(t, "zklock init --zk $1; zklock init --zk $2", both...)
 		theirs.Stop()
 		r := launch(t, both, "--request-timeout", "2s")
-		held := r.Settle(t, harness.Acquire("held", harness.Claim{TTL: long, Key: harness.NewKey()})).Want(t, http.StatusOK)
+		held := r.Settle(t, harness.Acquire("held", harness.Claim{TTL: harness.Long, Key: harness.NewKey()})).Want(t, http.StatusOK)
 		restart(t, theirs)
 		awaitGauge(t, r, unsafeGauge(both[1]), 1)
 		awaitLog(t, r, "take it out of --zk")
@@ -120,8 +120,8 @@ func TestEnsembles(t *testing.T) {
 		}
 
 		ours.Stop()
-		r.Send(t, acquire("held")).Want(t, http.StatusServiceUnavailable)
+		r.Send(t, harness.Take("held")).Want(t, http.StatusServiceUnavailable)
 		restart(t, ours)
-		r.Settle(t, acquire("held")).Want(t, http.StatusConflict)
+		r.Settle(t, harness.Take("held")).Want(t, http.StatusConflict)
 	})
 }

@@ -10,12 +10,9 @@ import (
 	"example.com/zklock/tests/harness"
 )
 
-// long is a TTL that no test outlasts.
-const long = 10 * time.Minute
-
 // waitFor asks for a lock, and waits for as long as a test would.
 func waitFor(name string) harness.Request {
-	return harness.Acquire(name, harness.Claim{TTL: long, Wait: harness.Patience, Key: harness.NewKey()})
+	return harness.Acquire(name, harness.Claim{TTL: harness.Long, Wait: harness.Patience, Key: harness.NewKey()})
 }
 
 // tap puts a wiretap in front of some servers for one test.
@@ -31,8 +28,8 @@ func tap(t *testing.T, servers ...string) *harness.Wiretap {
 // a watch, a list, a release and an expiry.
 func everythingWorks(t *testing.T, a, b *harness.Replica) {
 	t.Helper()
-	grant := a.Settle(t, acquire("x")).Want(t, http.StatusOK)
-	b.Settle(t, acquire("x")).WantProblem(t, http.StatusConflict, "held")
+	grant := a.Settle(t, harness.Take("x")).Want(t, http.StatusOK)
+	b.Settle(t, harness.Take("x")).WantProblem(t, http.StatusConflict, "held")
 	b.Settle(t, grant.Renewal()).Want(t, http.StatusOK)
 
 	waiter := b.Begin(t, waitFor("x"))

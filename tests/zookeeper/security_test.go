@@ -43,7 +43,7 @@ func selfSigned(t *testing.T, name string) (certFile, pairFile string) {
 // exercise uses both kinds of session on both replicas.
 func exercise(t *testing.T, a, b *harness.Replica, whileQueued func()) {
 	t.Helper()
-	grant := a.Settle(t, acquire("x")).Want(t, http.StatusOK)
+	grant := a.Settle(t, harness.Take("x")).Want(t, http.StatusOK)
 	b.Settle(t, grant.Renewal()).Want(t, http.StatusOK)
 	await := b.Begin(t, harness.Acquire("x", harness.Claim{TTL: time.Minute, Wait: time.Minute}))
 	a.AwaitWaiters(t, "x", 1)
@@ -71,7 +71,7 @@ func TestTLSToZooKeeper(t *testing.T) {
 	anonymous := launch(t, secure, "--zk-ca-file", serverCert, "--request-timeout", "1s")
 	awaitLog(t, mistrustful, "certificate signed by unknown authority")
 	for _, r := range []*harness.Replica{mistrustful, anonymous} {
-		r.Send(t, acquire("y")).Want(t, http.StatusServiceUnavailable)
+		r.Send(t, harness.Take("y")).Want(t, http.StatusServiceUnavailable)
 	}
 
 	// By the time that a later replica has failed a health check, a has had its own.
@@ -90,7 +90,7 @@ func TestDigestAuthenticationClosesTheWholeTree(t *testing.T) {
 	// A tree from before authentication is closed too.
 	open := launch(t, servers.Addrs())
 	harness.Must(t, open.WaitReady(harness.Context(t)))
-	open.OK(t, harness.Acquire("earlier", harness.Claim{TTL: long}))
+	open.OK(t, harness.Acquire("earlier", harness.Claim{TTL: harness.Long}))
 	require.NoError(t, open.Close())
 
 	auth := write(t, filepath.Join(t.TempDir(), "auth"), "\ufeffzklock:"+password+"\r\n")
@@ -128,7 +128,7 @@ func TestDigestAuthenticationClosesTheWholeTree(t *testing.T) {
 	exercise(t, a, b, func() {})
 
 	wrong := launch(t, servers.Addrs(), "--zk-auth-file", write(t, auth+"2", "zklock:guess-"+password))
-	refusal := wrong.Send(t, acquire("x")).Want(t, http.StatusServiceUnavailable)
+	refusal := wrong.Send(t, harness.Take("x")).Want(t, http.StatusServiceUnavailable)
 	malformed := replicas.Launch(t, harness.ReplicaSpec{ZooKeeper: servers.Addrs(), Root: root, Flags: []string{"--zk-auth-file", write(t, auth+"3", "s3cret")}})
 	said := string(refusal.Body) + awaitLog(t, wrong, "--zk-auth-file") + awaitLog(t, a, "ready") + awaitLog(t, malformed, "user:password")
 	require.NotContains(t, said, "s3cret")

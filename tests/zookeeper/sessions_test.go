@@ -35,7 +35,7 @@ func TestLocalSessionsWithUpgrading(t *testing.T) {
 		require.Empty(t, cluster.Tree(t, onFollower).Holders(t, root)) // the follower now has the tree
 
 		harness.Must(t, cluster.Lag(followers[0]))
-		grant := holder.OK(t, harness.Acquire("held", harness.Claim{TTL: long}))
+		grant := holder.OK(t, harness.Acquire("held", harness.Claim{TTL: harness.Long}))
 		stale, err := cluster.Tree(t, onFollower).LocalLocks(root)
 		require.NoError(t, err)
 		require.Empty(t, stale, "the follower is not lagging, so this test would show nothing")
@@ -58,7 +58,7 @@ func TestLocalSessionsWithoutUpgradingAreRefusedByName(t *testing.T) {
 	for role, server := range map[string]int{"leader": leader, "follower": followers[0]} {
 		t.Run("through the "+role, func(t *testing.T) {
 			r := launchPatient(t, harness.NewRoot(), harness.Addrs(cluster)[server])
-			wantRefusal(t, r, "localSessionsUpgradingEnabled", acquire("x"), waitFor("x"), harness.Get("/readyz"))
+			wantRefusal(t, r, "localSessionsUpgradingEnabled", harness.Take("x"), waitFor("x"), harness.Get("/readyz"))
 			r.WantFree(t, "x")
 		})
 	}

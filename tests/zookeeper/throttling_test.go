@@ -69,7 +69,7 @@ func handOver(t *testing.T, a, b *harness.Replica, prefix string) {
 	}
 	name := func(i int) string { return fmt.Sprint(prefix, "-", i) }
 
-	grants := all(a, func(i int) harness.Request { return acquire(name(i)) })(http.StatusOK)
+	grants := all(a, func(i int) harness.Request { return harness.Take(name(i)) })(http.StatusOK)
 	waiters := all(b, func(i int) harness.Request { return waitFor(name(i)) })
 	var versions [locks]string
 	for i := range versions {

@@ -5,7 +5,6 @@ package bench_test
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"os"
 	"os/exec"
 	"strings"
@@ -28,26 +27,24 @@ func TestMain(m *testing.M) {
 
 // command is one run of zklock bench --json.
 type command struct {
-	*exec.Cmd
+	*harness.Process
 	stdout, stderr bytes.Buffer
 }
 
 func start(t *testing.T, args string, env ...string) *command {
 	t.Helper()
-	local, ok := cluster.Backend.(*harness.Local)
-	require.True(t, ok, "these tests need a local binary")
-	c := &command{Cmd: exec.CommandContext(harness.Context(t), local.Binary(), strings.Fields("bench --json "+args)...)}
-	c.Stdout, c.Stderr, c.Env = &c.stdout, &c.stderr, append(os.Environ(), env...)
-	require.NoError(t, c.Start())
+	c := &command{}
+	cmd := exec.Command(cluster.Local(t).Binary(), strings.Fields("bench --json "+args)...)
+	cmd.Env = harness.Environment(env...)
+	cmd.Stdout = &c.stdout
+	cmd.Stderr = &c.stderr
+	c.Process = harness.Start(t, cmd)
 	return c
 }
 
 func (c *command) exit(t *testing.T, status int) (stderr string) {
 	t.Helper()
-	if err := c.Wait(); !errors.As(err, new(*exec.ExitError)) {
-		require.NoError(t, err)
-	}
-	require.Equal(t, status, c.ProcessState.ExitCode(), "%s%s", &c.stdout, &c.stderr)
+	require.Equal(t, status, c.ExitStatus(t), "%s%s", &c.stdout, &c.stderr)
 	return c.stderr.String()
 }
 

@@ -54,7 +54,7 @@ func TestHotWaitsWithEachOfItsPriorities(t *testing.T) {
 		}
 		return nil
 	})
-	require.NoError(t, running.Process.Signal(os.Interrupt))
+	require.NoError(t, running.Signal(os.Interrupt))
 	require.Zero(t, running.result(t, 0).LeasesLost)
 	require.Equal(t, map[int]bool{0: true, 1: true}, seen)
 }
@@ -93,7 +93,7 @@ func TestAnInterruptedHoldReportsAndReleases(t *testing.T) {
 		}
 		return nil
 	})
-	require.NoError(t, running.Process.Signal(os.Interrupt))
+	require.NoError(t, running.Signal(os.Interrupt))
 	result := running.result(t, 0)
 	require.True(t, result.Interrupted)
 	require.EqualValues(t, 5, result.Latency(bench.OpRelease, bench.CodeOK).Count)

@@ -50,7 +50,7 @@ func TestPrintedLinesWorkAndTokensRiseAcrossRestarts(t *testing.T) {
 					last = token
 				}
 				d.signal(stop)
-				d.exitCode()
+				d.ExitStatus(t)
 			}
 			require.DirExists(t, u.dataDir())
 		})
@@ -65,10 +65,10 @@ func TestAnOrderlyStopEndsEveryJVMFirst(t *testing.T) {
 			require.Contains(t, children, d.jvms()[0])
 			group, err := syscall.Getpgid(d.jvms()[0])
 			require.NoError(t, err)
-			require.NotEqual(t, d.cmd.Process.Pid, group, "Ctrl-C would reach the JVM")
+			require.NotEqual(t, d.Pid, group, "Ctrl-C would reach the JVM")
 
 			d.signal(sig)
-			require.Zero(t, d.exitCode())
+			require.Zero(t, d.ExitStatus(t))
 			require.False(t, anyAlive(t, children))
 		})
 	}
@@ -84,7 +84,7 @@ func TestNoJVMSurvivesSIGKILLEvenIfFrozen(t *testing.T) {
 		return slices.ContainsFunc(processes(t), func(p process) bool { return p.pid == jvms[0] && p.state[0] == 'T' })
 	})
 
-	require.NoError(t, d.cmd.Process.Kill())
+	require.NoError(t, d.Kill())
 	await(t, "every child to end", func() bool { return !anyAlive(t, children) })
 }
 
@@ -98,13 +98,13 @@ func TestCtrlCDuringTheStartIsNotAnError(t *testing.T) {
 		return len(children) == 2
 	})
 	d.signal(syscall.SIGINT)
-	require.Zero(t, d.exitCode())
+	require.Zero(t, d.ExitStatus(t))
 	require.False(t, anyAlive(t, children))
 }
 
 func TestAServerThatEndsLaterIsReported(t *testing.T) {
 	d := newUser(t).start("--servers", "1")
 	require.NoError(t, syscall.Kill(d.jvms()[0], syscall.SIGKILL))
-	d.awaitOutput("ZooKeeper server 1 ended")
-	d.awaitOutput("Restart `zklock dev`")
+	d.AwaitOutput(t, "ZooKeeper server 1 ended")
+	d.AwaitOutput(t, "Restart `zklock dev`")
 }

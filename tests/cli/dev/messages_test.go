@@ -65,7 +65,7 @@ func TestDataDirectoryBelongsToOneRunAndOneSize(t *testing.T) {
 	tryPrintedLines(t, first)
 
 	first.signal(syscall.SIGTERM)
-	require.Zero(t, first.exitCode())
+	require.Zero(t, first.ExitStatus(t))
 	requireMentions(t, u.refused("--data-dir", dir), dir, "pass --servers 1")
 }
 
@@ -77,6 +77,6 @@ func TestDataDirectoryThatIsAFile(t *testing.T) {
 
 func TestAnEvenNumberOfServersIsAUsageError(t *testing.T) {
 	d := newUser(t).launch("--servers", "2")
-	require.Equal(t, 64, d.exitCode())
-	require.Contains(t, d.output(), "1, 3 or 5")
+	require.Equal(t, 64, d.ExitStatus(t))
+	require.Contains(t, d.Output(t), "1, 3 or 5")
 }

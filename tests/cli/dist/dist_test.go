@@ -14,7 +14,6 @@ import (
 	"path/filepath"
 	"runtime"
 	"runtime/debug"
-	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -104,19 +103,10 @@ func tryDev(t *testing.T, binary string) {
 	require.NoError(t, err)
 	addr, dir := fmt.Sprintf("127.0.0.1:%d", port), t.TempDir()
 
-	var said strings.Builder
-	dev := exec.CommandContext(t.Context(), binary, "dev", "--listen", addr)
-	dev.Dir, dev.Stdout, dev.Stderr = dir, &said, &said
-	dev.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "ZKLOCK_") })
-	dev.Env = append(dev.Env, "XDG_STATE_HOME="+dir)
-	dev.Cancel, dev.WaitDelay = func() error { return dev.Process.Signal(syscall.SIGTERM) }, harness.Patience
-	require.NoError(t, dev.Start())
-	t.Cleanup(func() {
-		_ = dev.Wait() // it reports the cancellation even after a clean stop
-		if t.Failed() || !dev.ProcessState.Success() {
-			t.Errorf("zklock dev: %v\n%s", dev.ProcessState, &said)
-		}
-	})
+	cmd := exec.Command(binary, "dev", "--listen", addr)
+	cmd.Dir = dir
+	cmd.Env = harness.Environment("XDG_STATE_HOME=" + dir)
+	dev := harness.Start(t, cmd)
 
 	caller, err := harness.NewCaller(addr)
 	require.NoError(t, err)
@@ -125,4 +115,6 @@ func tryDev(t *testing.T, binary string) {
 	caller.Settle(t, grant.Renewal()).Want(t, http.StatusOK)
 	caller.Settle(t, grant.Release()).Want(t, http.StatusNoContent)
 	require.Contains(t, string(caller.OK(t, harness.Get("/openapi.yaml")).Body), "openapi:")
+	require.NoError(t, dev.Signal(syscall.SIGTERM))
+	require.Zero(t, dev.ExitStatus(t))
 }

@@ -73,8 +73,7 @@ func startReplica(t *testing.T) (replica *harness.Replica, key string) {
 	keys := filepath.Join(t.TempDir(), "keys")
 	printed, err := exec.CommandContext(harness.Context(t), local.Binary(), "keygen", "--prefix", "*", "--append", keys, "schemathesis").Output()
 	require.NoError(t, err)
-	// The long timeout keeps a busy machine from causing a 503.
-	replica = cluster.Launch(t, harness.ReplicaSpec{Root: harness.NewRoot(), Flags: []string{"--keys", keys, "--request-timeout", "30s"}})
+	replica = cluster.Launch(t, harness.ReplicaSpec{Root: harness.NewRoot(), Flags: []string{"--keys", keys}})
 	require.NoError(t, replica.WaitReady(harness.Context(t)))
 	key = strings.TrimSpace(string(printed))
 

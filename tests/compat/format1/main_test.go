@@ -7,13 +7,9 @@ import (
 	"net/http"
 	"os"
 	"testing"
-	"time"
 
 	"example.com/zklock/tests/harness"
 )
-
-// long is a TTL that no test outlasts.
-const long = 10 * time.Minute
 
 var cluster harness.Cluster
 

@@ -13,7 +13,7 @@ import (
 func TestAFormat1HolderIsRenewedInPlace(t *testing.T) {
 	t.Parallel()
 	root := harness.NewRoot()
-	grant := leftByFormat1(t, cluster, root, harness.Claim{TTL: long, Key: harness.NewKey()})
+	grant := leftByFormat1(t, cluster, root, harness.Claim{TTL: harness.Long, Key: harness.NewKey()})
 	current := cluster.Replica(t, root)
 	tree := cluster.Tree(t)
 	written := tree.Holders(t, root)[0]
@@ -26,7 +26,7 @@ func TestAFormat1HolderIsRenewedInPlace(t *testing.T) {
 	}
 
 	current.Send(t, harness.Revoke("x", grant.Lease.Token)).WantProblem(t, http.StatusBadRequest, "invalid_request")
-	current.Send(t, harness.Lengthen("x", grant.Lease.Token, 2*long)).WantProblem(t, http.StatusBadRequest, "invalid_request")
+	current.Send(t, harness.Lengthen("x", grant.Lease.Token, 2*harness.Long)).WantProblem(t, http.StatusBadRequest, "invalid_request")
 	current.OK(t, grant.Renewal())
 }
 

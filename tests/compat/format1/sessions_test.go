@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -18,7 +17,7 @@ import (
 func TestASessionsPasswordIsNeverShown(t *testing.T) {
 	t.Parallel()
 	root := harness.NewRoot()
-	grant := leftByFormat1(t, cluster, root, harness.Claim{TTL: long, Key: harness.NewKey()})
+	grant := leftByFormat1(t, cluster, root, harness.Claim{TTL: harness.Long, Key: harness.NewKey()})
 	current := cluster.Launch(t, harness.ReplicaSpec{Root: root, Flags: []string{"--log-level", "debug"}})
 	harness.Must(t, current.WaitReady(harness.Context(t)))
 	var stored struct{ Password []byte }
@@ -51,17 +50,18 @@ func TestAWriteIsNeverAnsweredWithAnothersOutcome(t *testing.T) {
 	own := cluster.Another(t, harness.EnsembleSpec{Servers: 3, Partitionable: true, Settings: map[string]string{"syncLimit": "20"}})
 	leader, followers := own.Roles(t)
 	root, tap := harness.NewRoot(), own.Wiretap(t)
-	grant := leftByFormat1(t, own, root, harness.Claim{TTL: long})
+	grant := leftByFormat1(t, own, root, harness.Claim{TTL: harness.Long})
 	direct, tapped := own.Replica(t, root, own.Servers()[leader].Addr()), own.Replica(t, root, tap.Addrs()[followers[0]])
 	trap := tap.HoldRequest(harness.Does(harness.OpSetData, "/h-"))
-	late := tapped.Begin(t, grant.Renewal())
+	late := tapped.Dispatch(t, grant.Renewal())
 	harness.Must(t, trap.Wait(harness.Context(t)))
 
 	harness.Must(t, own.Lag(followers[0]))
 	direct.OK(t, grant.Renewal())
 	direct.OK(t, grant.Release())
+	backlog := harness.BacklogOf(t, own.Servers()[followers[0]])
 	trap.Pass()
-	time.Sleep(200 * time.Millisecond) // for the follower to take the request
+	backlog.AwaitGrowth(t, late)
 	harness.Must(t, own.Heal())
-	late().Want(t, http.StatusGone, http.StatusServiceUnavailable)
+	late.Await(t).Want(t, http.StatusGone, http.StatusServiceUnavailable)
 }

@@ -26,10 +26,10 @@ const (
 
 // gateway makes calls to one replica and records them.
 type gateway struct {
-	index   int
-	replica *harness.Replica
-	log     *recorder
-	http    *transport
+	index     int
+	replica   *harness.Replica
+	log       *recorder
+	unchecked *harness.Caller
 
 	roundTrip  time.Duration // between the replica and ZooKeeper
 	onlyServer *int          // set if the replica knows one server and no other
@@ -39,7 +39,7 @@ type gateway struct {
 }
 
 func newGateway(index int, replica *harness.Replica, log *recorder) *gateway {
-	return &gateway{index: index, replica: replica, log: log, http: &transport{addr: replica.Addr()}}
+	return &gateway{index: index, replica: replica, log: log, unchecked: replica.Unchecked()}
 }
 
 func (g *gateway) shunned() bool { return int64(g.log.now()) < g.shunnedUntil.Load() }
@@ -100,11 +100,12 @@ func insist(ctx context.Context, op checker.Op, gateways ...*gateway) (checker.O
 }
 
 func (g *gateway) send(r harness.Request, deadline time.Time) (status int, body []byte, err error) {
-	if rand.IntN(validateOneIn) != 0 {
-		return g.http.send(r, deadline)
+	send := g.unchecked.Exchange
+	if rand.IntN(validateOneIn) == 0 {
+		send = g.replica.Do
 	}
 	ctx, cancel := context.WithDeadline(context.Background(), deadline)
 	defer cancel()
-	answer, err := g.replica.Do(ctx, r)
+	answer, err := send(ctx, r)
 	return answer.Status, answer.Body, err
 }

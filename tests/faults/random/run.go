@@ -77,7 +77,6 @@ func Run(ctx context.Context, backend harness.Backend, cfg Config) (*Result, err
 	var gateways []*gateway
 	for i, replica := range r.replicas {
 		g := newGateway(i, replica, log)
-		defer g.http.closeIdle()
 		g.roundTrip = 2 * distances[i]
 		log.add(checker.Op{Kind: checker.Link, Replica: i, RoundTrip: g.roundTrip})
 		gateways = append(gateways, g)
@@ -91,9 +90,6 @@ func Run(ctx context.Context, backend harness.Backend, cfg Config) (*Result, err
 	}
 	log.fail(restartFromSnapshots(ctx, r, keepers, log))
 	direct, auditErr := gatewayToEachServer(ctx, r, log)
-	for _, g := range direct {
-		defer g.http.closeIdle()
-	}
 	if auditErr == nil {
 		auditErr = audit(ctx, direct, keepers, log)
 	}

@@ -28,14 +28,14 @@ func TestFiveServersSurviveTheLossOfTwo(t *testing.T) {
 	five, root := cluster.Another(t, harness.EnsembleSpec{Servers: 5}), harness.NewRoot()
 	first, second := five.Replica(t, root), five.Replica(t, root)
 	cycle(t, first, second, "x")
-	held := first.OK(t, acquire("x"))
+	held := first.OK(t, harness.Take("x"))
 
 	leader, followers := five.Roles(t)
 	harness.Must(t, five.Servers()[leader].Kill())
 	harness.Must(t, five.Servers()[followers[0]].Kill())
 	second.Settle(t, held.Renewal()).Want(t, http.StatusOK)
 	release(t, second, held)
-	if next := first.Settle(t, acquire("x")).Want(t, http.StatusOK); next.Lease.Token <= held.Lease.Token {
+	if next := first.Settle(t, harness.Take("x")).Want(t, http.StatusOK); next.Lease.Token <= held.Lease.Token {
 		t.Errorf("token %d was granted after %d", next.Lease.Token, held.Lease.Token)
 	}
 }

@@ -52,7 +52,7 @@ func TestAReplicaOnALaggingFollowerGivesNoStaleAnswer(t *testing.T) {
 		right       func(grant, answer harness.Answer) bool
 	}{
 		{"acquire after a release", true, false,
-			func(g harness.Answer) harness.Request { return acquire(g.Lease.Name) },
+			func(g harness.Answer) harness.Request { return harness.Take(g.Lease.Name) },
 			func(_, a harness.Answer) bool { return a.Status == http.StatusOK }},
 		{"inspect after a release", true, false, inspection,
 			func(_, a harness.Answer) bool { return a.State.Free() }},
@@ -71,7 +71,7 @@ func TestAReplicaOnALaggingFollowerGivesNoStaleAnswer(t *testing.T) {
 			defer func() { harness.Must(t, cluster.Heal()) }()
 			var grant harness.Answer
 			if c.missRelease {
-				grant = current.OK(t, acquire(c.name))
+				grant = current.OK(t, harness.Take(c.name))
 				if c.revoked {
 					current.Send(t, harness.Revoke(c.name, grant.Lease.Token)).Want(t, http.StatusAccepted)
 				}
@@ -81,7 +81,7 @@ func TestAReplicaOnALaggingFollowerGivesNoStaleAnswer(t *testing.T) {
 			} else {
 				lagging.WantFree(t, c.name)
 				harness.Must(t, cluster.Lag(follower))
-				grant = current.OK(t, acquire(c.name))
+				grant = current.OK(t, harness.Take(c.name))
 			}
 			nodes, err := view.LocalLocks(root)
 			harness.Must(t, err)
@@ -91,10 +91,11 @@ func TestAReplicaOnALaggingFollowerGivesNoStaleAnswer(t *testing.T) {
 				t.Fatal("the follower is not lagging, so this test would show nothing")
 			}
 
-			await := lagging.Begin(t, c.request(grant))
-			time.Sleep(400 * time.Millisecond) // time to give a stale answer
+			backlog := harness.BacklogOf(t, server(follower))
+			request := lagging.Dispatch(t, c.request(grant))
+			backlog.AwaitGrowth(t, request)
 			harness.Must(t, cluster.Heal())
-			if answer := await(); answer.Status != http.StatusServiceUnavailable && !c.right(grant, answer) {
+			if answer := request.Await(t); answer.Status != http.StatusServiceUnavailable && !c.right(grant, answer) {
 				t.Errorf("stale answer: %v", answer)
 			}
 		})

@@ -21,8 +21,8 @@ func TestOfTwoWaitersThatBothGetTheirTurnOneIsGranted(t *testing.T) {
 	for _, modes := range [][2]string{{"exclusive", "exclusive"}, {"shared", "exclusive"}, {"exclusive", "shared"}} {
 		t.Run(modes[0]+" after "+modes[1], func(t *testing.T) {
 			r := newRig(t)
-			holder := r.direct.OK(t, acquire("x"))
-			late := r.tapped.Begin(t, harness.Acquire("x", harness.Claim{TTL: long, Wait: long, Mode: modes[0]}))
+			holder := r.direct.OK(t, harness.Take("x"))
+			late := r.tapped.Begin(t, harness.Acquire("x", harness.Claim{TTL: harness.Long, Wait: harness.Long, Mode: modes[0]}))
 			r.direct.AwaitWaiters(t, "x", 1)
 			nodes := r.tree.SettledLocks(t, r.root)
 			place := nodes[slices.IndexFunc(nodes, func(z harness.Znode) bool { return strings.Contains(z.Path, "/q/") })]
@@ -32,10 +32,9 @@ func TestOfTwoWaitersThatBothGetTheirTurnOneIsGranted(t *testing.T) {
 			r.direct.OK(t, holder.Release())
 			harness.Must(t, held.Wait(harness.Context(t)))
 			harness.Must(t, r.tree.Delete(place.Path))
-			winner := r.direct.OK(t, harness.Acquire("x", harness.Claim{TTL: long, Wait: long, Mode: modes[1]}))
+			winner := r.direct.OK(t, harness.Acquire("x", harness.Claim{TTL: harness.Long, Wait: harness.Long, Mode: modes[1]}))
 			harness.Must(t, r.tree.Create(place.Path, place.Data))
-			held.Pass()
-			time.Sleep(300 * time.Millisecond) // time for a wrong grant
+			harness.Must(t, held.Deliver(harness.Context(t)))
 			require.Equal(t, 1, r.direct.OK(t, harness.Inspect("x")).State.HolderCount, "conflicting holders")
 
 			_ = r.tree.Delete(place.Path) // On a very slow machine its replica has given it up.
@@ -48,7 +47,7 @@ func TestOfTwoWaitersThatBothGetTheirTurnOneIsGranted(t *testing.T) {
 // Readers do not conflict, so the two attempts have to share one node.
 func TestAReaderWhoseFirstAttemptIsHeldUpIsGrantedOnce(t *testing.T) {
 	r := newRig(t)
-	read := harness.Claim{TTL: long, Mode: "shared"}
+	read := harness.Claim{TTL: harness.Long, Mode: "shared"}
 	r.direct.OK(t, harness.Acquire("x", read))
 	read.Key = harness.NewKey()
 	held := r.tap.HoldRequest(harness.Does(harness.OpSetData, "/x")) // as a grant from the queue does
@@ -68,11 +67,10 @@ func TestAReaderWhoseFirstAttemptIsHeldUpIsGrantedOnce(t *testing.T) {
 func TestAWriteThatWasGivenUpCannotTakeTheLockLater(t *testing.T) {
 	r := newRig(t)
 	late := r.tap.HoldRequest(createsHolder)
-	grant := r.tapped.Settle(t, acquire("x")).Want(t, http.StatusOK)
+	grant := r.tapped.Settle(t, harness.Take("x")).Want(t, http.StatusOK)
 	harness.Must(t, late.Wait(harness.Context(t)))
 	r.direct.OK(t, grant.Release())
-	late.Pass()
-	time.Sleep(500 * time.Millisecond) // time for it to be applied
+	harness.Must(t, late.Deliver(harness.Context(t)))
 	r.direct.WantFree(t, "x")
 }
 
@@ -98,7 +96,7 @@ func TestADelayedRenewalDoesNotMoveTheLeaseToAnOlderSession(t *testing.T) {
 
 func TestARenewalThatWasOnItsWayLosesToARevocation(t *testing.T) {
 	r := newRig(t)
-	grant := r.tapped.OK(t, acquire("x"))
+	grant := r.tapped.OK(t, harness.Take("x"))
 	held := r.tap.HoldRequest(createsHolder)
 	renewal := r.tapped.Begin(t, grant.Renewal())
 	harness.Must(t, held.Wait(harness.Context(t)))

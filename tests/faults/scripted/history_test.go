@@ -15,10 +15,6 @@ import (
 
 var closesEntry = harness.Does(harness.OpCreate, "/history/")
 
-func mayBlock(name string) harness.Request {
-	return harness.Acquire(name, harness.Claim{TTL: long, Owner: "job", BlockOn: "failure", Key: harness.NewKey()})
-}
-
 func (r rig) awaitEmptyTree(t *testing.T) {
 	t.Helper()
 	harness.Eventually(t, func() error {
@@ -40,12 +36,12 @@ func TestAHoldThatExpiresWithEveryReplicaDeadIsRecordedAndBlocks(t *testing.T) {
 	r.waitForNoHolder(t)
 
 	later := cluster.Replica(t, r.root)
-	block := later.Send(t, acquire("blocked")).WantProblem(t, http.StatusConflict, "blocked").Problem.BlockedBy
+	block := later.Send(t, harness.Take("blocked")).WantProblem(t, http.StatusConflict, "blocked").Problem.BlockedBy
 	require.Equal(t, blocking.Lease.Token, block.Token)
 	require.Equal(t, "expired", block.End)
 	require.True(t, block.EndedAt.IsZero() || block.EndedAt.Before(killed), "it has a time that nobody knows")
 
-	next := later.OK(t, harness.Acquire("recorded", harness.Claim{TTL: long, History: true}))
+	next := later.OK(t, harness.Acquire("recorded", harness.Claim{TTL: harness.Long, History: true}))
 	previous := next.Lease.Previous
 	require.Equal(t, recorded.Lease.Token, previous.Token)
 	require.Equal(t, "expired", previous.End)
@@ -75,13 +71,13 @@ func TestLostRepliesLeaveOneEntryWithItsTrueEnd(t *testing.T) {
 		}
 		return answer.Want(t, http.StatusOK, http.StatusNoContent)
 	}
-	first := settle(createsHolder, mayBlock("x")).Lease.Token
+	first := settle(createsHolder, harness.TakeBlocking("x")).Lease.Token
 	settle(closesEntry, harness.Fail("x", first).With("Idempotency-Key", "k"))
-	r.direct.Send(t, acquire("x")).WantProblem(t, http.StatusConflict, "blocked")
+	r.direct.Send(t, harness.Take("x")).WantProblem(t, http.StatusConflict, "blocked")
 	settle(harness.Does(harness.OpDelete, "/b-"), harness.Clear("x", first).With("Idempotency-Key", "k"))
 
-	second := settle(createsHolder, mayBlock("x")).Lease
-	settle(closesEntry, harness.Finish("x", second.Token, long))
+	second := settle(createsHolder, harness.TakeBlocking("x")).Lease
+	settle(closesEntry, harness.Finish("x", second.Token, harness.Long))
 	require.True(t, r.direct.WantHeld(t, second).Holders[0].Finished)
 	holds := r.direct.Holds(t, "x")
 	require.Len(t, holds, 2)
@@ -99,7 +95,7 @@ func TestAGrantThatIsTakenBackIsNotRecordedAndBlocksNothing(t *testing.T) {
 	}))()
 	r.waitForNoHolder(t)
 	for _, name := range []string{"x", "y"} {
-		require.Nil(t, r.direct.OK(t, mayBlock(name)).Lease.Previous)
+		require.Nil(t, r.direct.OK(t, harness.TakeBlocking(name)).Lease.Previous)
 	}
 }
 
@@ -108,16 +104,16 @@ func TestABlockOutlivesItsEntryAndItsClearingIsRecorded(t *testing.T) {
 	root := harness.NewRoot()
 	forgetful := cluster.Launch(t, harness.ReplicaSpec{Root: root, Flags: []string{"--history-age", "1s"}})
 	require.NoError(t, forgetful.WaitReady(harness.Context(t)))
-	token := forgetful.OK(t, mayBlock("x")).Lease.Token
+	token := forgetful.OK(t, harness.TakeBlocking("x")).Lease.Token
 	forgetful.OK(t, harness.Fail("x", token))
 	cluster.Tree(t).AwaitNoArchive(t, root)
 	harness.Must(t, forgetful.Kill())
 
 	later := cluster.Replica(t, root)
-	block := later.Send(t, acquire("x")).WantProblem(t, http.StatusConflict, "blocked").Problem.BlockedBy
+	block := later.Send(t, harness.Take("x")).WantProblem(t, http.StatusConflict, "blocked").Problem.BlockedBy
 	require.Equal(t, "job", block.Owner)
 	later.OK(t, harness.Clear("x", token).Query("reason", "repaired"))
-	require.Equal(t, "repaired", later.OK(t, mayBlock("x")).Lease.Previous.ClearReason)
+	require.Equal(t, "repaired", later.OK(t, harness.TakeBlocking("x")).Lease.Previous.ClearReason)
 }
 
 func TestOnlyARecordedHoldTouchesTheHistory(t *testing.T) {
@@ -128,11 +124,11 @@ func TestOnlyARecordedHoldTouchesTheHistory(t *testing.T) {
 		})
 		return readsArchive || closesEntry(steps) || harness.Does(harness.OpCreate, "/b-")(steps)
 	})
-	r.tapped.OK(t, r.tapped.OK(t, acquire("job")).Release())
+	r.tapped.OK(t, r.tapped.OK(t, harness.Take("job")).Release())
 	require.Zero(t, touches.Count())
 	// Each job has its two writes, and one read that follows the first without waiting for it.
 	for i := range 3 {
-		r.tapped.OK(t, r.tapped.OK(t, mayBlock("job")).Release())
+		r.tapped.OK(t, r.tapped.OK(t, harness.TakeBlocking("job")).Release())
 		require.Equal(t, 3*(i+1), touches.Count())
 	}
 }

@@ -59,7 +59,7 @@ func TestAGrantWhoseReplyIsLostLastsOneTTL(t *testing.T) {
 	answer.Want(t, http.StatusOK, http.StatusServiceUnavailable)
 	if answer.Status != http.StatusOK {
 		r.waitForNoHolder(t)
-		answer = r.direct.OK(t, acquire("x"))
+		answer = r.direct.OK(t, harness.Take("x"))
 	} else {
 		answer = r.direct.Outwait(t, answer)
 	}
@@ -69,7 +69,7 @@ func TestAGrantWhoseReplyIsLostLastsOneTTL(t *testing.T) {
 
 func TestAGrantWhoseReplyIsLostIsRecoveredByItsKey(t *testing.T) {
 	r := newRig(t)
-	request := acquire("x")
+	request := harness.Take("x")
 	first := r.loseReply(t, createsHolder, request).Want(t, http.StatusOK, http.StatusServiceUnavailable)
 	repeat := r.direct.OK(t, request)
 	if first.Status == http.StatusOK && first.Lease.Token != repeat.Lease.Token {
@@ -82,7 +82,7 @@ func TestAGrantWhoseReplyIsLostIsRecoveredByItsKey(t *testing.T) {
 
 func TestARenewalWhoseReplyIsLostKeepsTheLease(t *testing.T) {
 	r := newRig(t)
-	grant := r.tapped.OK(t, acquire("x"))
+	grant := r.tapped.OK(t, harness.Take("x"))
 	r.loseReply(t, createsHolder, grant.Renewal()).Want(t, http.StatusOK, http.StatusServiceUnavailable)
 	r.direct.WantHeld(t, grant.Lease)
 	r.tapped.Settle(t, grant.Renewal()).Want(t, http.StatusOK)
@@ -90,31 +90,20 @@ func TestARenewalWhoseReplyIsLostKeepsTheLease(t *testing.T) {
 
 func TestAReleaseWhoseReplyIsLostIsNotCalledStale(t *testing.T) {
 	r := newRig(t)
-	grant := r.tapped.OK(t, acquire("x"))
+	grant := r.tapped.OK(t, harness.Take("x"))
 	r.loseReply(t, deletesHolder, grant.Release()).Want(t, http.StatusNoContent, http.StatusServiceUnavailable)
 	r.tree.WantEmpty(t, r.root)
 
-	successor := r.direct.OK(t, acquire("x"))
+	successor := r.direct.OK(t, harness.Take("x"))
 	r.tapped.Settle(t, grant.Release()).WantProblem(t, http.StatusGone, "not_holder")
 	r.tapped.WantHeld(t, successor.Lease)
-}
-
-// The API suite relies on this when a busy machine makes a server slow.
-func TestOKAcceptsAReleaseThatWasAppliedButNotConfirmed(t *testing.T) {
-	r := newRig(t)
-	r.tapped.AcceptsUnconfirmed = true
-	grant := r.tapped.OK(t, acquire("x"))
-	trap := r.tap.DropReply(deletesHolder)
-	r.tapped.OK(t, grant.Release()).WantProblem(t, http.StatusServiceUnavailable, "unavailable")
-	harness.Must(t, trap.Wait(harness.Context(t)))
-	r.direct.WantFree(t, "x")
 }
 
 // A new container numbers its children from 0 again, so only the nonce keeps
 // the late delete from naming the next holder.
 func TestADelayedReleaseSparesTheNextHolder(t *testing.T) {
 	r := newRig(t)
-	request := harness.Acquire("x", harness.Claim{TTL: long})
+	request := harness.Acquire("x", harness.Claim{TTL: harness.Long})
 	grant := r.direct.OK(t, request)
 	trap := r.tap.HoldRequest(deletesHolder)
 	delayed := r.tapped.Begin(t, grant.Release())
@@ -129,7 +118,7 @@ func TestADelayedReleaseSparesTheNextHolder(t *testing.T) {
 
 func TestCuttingEveryLinkEndsNoLease(t *testing.T) {
 	r := newRig(t)
-	grant := r.tapped.OK(t, acquire("x"))
+	grant := r.tapped.OK(t, harness.Take("x"))
 	r.tap.Cut()
 	r.direct.WantHeld(t, grant.Lease)
 	r.tapped.Settle(t, grant.Renewal()).Want(t, http.StatusOK)
@@ -161,9 +150,9 @@ func (r rig) hangUp(t *testing.T, request harness.Request) (resume func()) {
 
 func TestACallerThatHangsUpDuringTheGrantLeavesNoHolder(t *testing.T) {
 	r := newRig(t)
-	r.hangUp(t, harness.Acquire("x", harness.Claim{TTL: long}))()
+	r.hangUp(t, harness.Acquire("x", harness.Claim{TTL: harness.Long}))()
 	r.waitForNoHolder(t)
-	r.direct.OK(t, acquire("x"))
+	r.direct.OK(t, harness.Take("x"))
 }
 
 func TestUndoingAGrantSparesARepeatThatAdoptedIt(t *testing.T) {

@@ -9,13 +9,9 @@ import (
 	"net/http"
 	"os"
 	"testing"
-	"time"
 
 	"example.com/zklock/tests/harness"
 )
-
-// long is a TTL that no test outlasts.
-const long = 10 * time.Minute
 
 var cluster harness.Cluster
 
@@ -54,12 +50,6 @@ func freeze(t *testing.T, i int) {
 	t.Cleanup(func() { harness.Must(t, server(i).Thaw()) })
 }
 
-// acquire asks for a lock for longer than any test runs, in a way that is safe
-// to repeat.
-func acquire(name string) harness.Request {
-	return harness.Acquire(name, harness.Claim{TTL: long, Key: harness.NewKey()})
-}
-
 // release frees a lock in troubled times, when a first attempt may work and
 // still be answered 503.
 func release(t *testing.T, replica *harness.Replica, grant harness.Answer) {
@@ -73,8 +63,8 @@ func release(t *testing.T, replica *harness.Replica, grant harness.Answer) {
 // cycle takes a lock through every route, and allows no 503.
 func cycle(t *testing.T, first, second *harness.Replica, name string) {
 	t.Helper()
-	grant := first.OK(t, acquire(name))
-	second.Send(t, acquire(name)).WantProblem(t, http.StatusConflict, "held")
+	grant := first.OK(t, harness.Take(name))
+	second.Send(t, harness.Take(name)).WantProblem(t, http.StatusConflict, "held")
 	second.OK(t, grant.Renewal())
 	if answer := first.OK(t, harness.Inspect(name)); !answer.State.HeldBy(grant.Lease.Token) {
 		t.Fatalf("%v; want it held by %d", answer, grant.Lease.Token)

@@ -17,18 +17,18 @@ var (
 )
 
 func waitFor(name string, wait time.Duration) harness.Request {
-	return harness.Acquire(name, harness.Claim{TTL: long, Wait: wait})
+	return harness.Acquire(name, harness.Claim{TTL: harness.Long, Wait: wait})
 }
 
 func TestALostReplyInTheQueueLeavesNoWaiterBehind(t *testing.T) {
 	r := newRig(t)
-	holder := r.direct.OK(t, acquire("x"))
+	holder := r.direct.OK(t, harness.Take("x"))
 	for _, write := range []harness.Match{createsWaiter, deletesWaiter} {
 		r.loseReply(t, write, waitFor("x", 2*time.Second)).Want(t, http.StatusConflict, http.StatusServiceUnavailable)
 		r.direct.AwaitWaiters(t, "x", 0)
 	}
 
-	await := r.tapped.Begin(t, waitFor("x", long))
+	await := r.tapped.Begin(t, waitFor("x", harness.Long))
 	r.direct.AwaitWaiters(t, "x", 1)
 	swap := r.tap.DropReply(deletesWaiter)
 	r.direct.OK(t, holder.Release())
@@ -41,10 +41,10 @@ func TestALostReplyInTheQueueLeavesNoWaiterBehind(t *testing.T) {
 
 func TestAWaiterLeavesWithItsReplica(t *testing.T) {
 	r := newRig(t)
-	holder := r.direct.OK(t, acquire("x"))
-	go func() { _, _ = r.tapped.Do(t.Context(), waitFor("x", long)) }()
+	holder := r.direct.OK(t, harness.Take("x"))
+	go func() { _, _ = r.tapped.Do(t.Context(), waitFor("x", harness.Long)) }()
 	r.direct.AwaitWaiters(t, "x", 1)
-	behind := r.direct.Begin(t, waitFor("x", long))
+	behind := r.direct.Begin(t, waitFor("x", harness.Long))
 	r.direct.AwaitWaiters(t, "x", 2)
 	harness.Must(t, r.tapped.Kill())
 	r.direct.OK(t, holder.Release())
@@ -55,12 +55,12 @@ func TestAWaiterLeavesWithItsReplica(t *testing.T) {
 // expired and the lock with somebody else.
 func TestAWaiterThatLostItsPlaceIsNotGranted(t *testing.T) {
 	r := newRig(t)
-	holder := r.direct.OK(t, acquire("x"))
-	await := r.tapped.Begin(t, waitFor("x", long))
+	holder := r.direct.OK(t, harness.Take("x"))
+	await := r.tapped.Begin(t, waitFor("x", harness.Long))
 	r.direct.AwaitWaiters(t, "x", 1)
 	harness.Must(t, r.tapped.Freeze())
 	r.direct.OK(t, holder.Release())
-	usurper := r.direct.OK(t, waitFor("x", long))
+	usurper := r.direct.OK(t, waitFor("x", harness.Long))
 	harness.Must(t, r.tapped.Thaw())
 
 	r.direct.AwaitWaiters(t, "x", 1)
@@ -71,8 +71,8 @@ func TestAWaiterThatLostItsPlaceIsNotGranted(t *testing.T) {
 
 func TestAStopEndsWaitsAtOnce(t *testing.T) {
 	r := newRig(t)
-	holder := r.direct.OK(t, acquire("x"))
-	await := r.tapped.Begin(t, waitFor("x", long))
+	holder := r.direct.OK(t, harness.Take("x"))
+	await := r.tapped.Begin(t, waitFor("x", harness.Long))
 	r.direct.AwaitWaiters(t, "x", 1)
 	harness.Must(t, r.tapped.Terminate())
 	await().WantProblem(t, http.StatusServiceUnavailable, "unavailable")
@@ -89,24 +89,27 @@ func TestAHolderThatAFollowerHasYetToSeeStillBlocks(t *testing.T) {
 	for i := range 4 { // each replica spreads its connections over the servers anew
 		name := strconv.Itoa(i)
 		split := cluster.Replica(t, root, tap.Addrs()[followers[0]], tap.Addrs()[leader])
-		holder := direct.OK(t, acquire(name))
-		first := split.Begin(t, waitFor(name, long))
+		holder := direct.OK(t, harness.Take(name))
+		first := split.Dispatch(t, waitFor(name, harness.Long))
 		direct.AwaitWaiters(t, name, 1)
-		second := split.Begin(t, waitFor(name, long))
+		second := split.Begin(t, waitFor(name, harness.Long))
 		direct.AwaitWaiters(t, name, 2)
 
 		swap := tap.HoldRequest(deletesWaiter)
 		direct.OK(t, holder.Release())
 		harness.Must(t, swap.Wait(harness.Context(t)))
 		harness.Must(t, cluster.Lag(followers[0]))
+		backlog := harness.BacklogOf(t, server(followers[0]))
 		swap.Pass()
-		time.Sleep(300 * time.Millisecond) // time to act on a stale read
+		backlog.AwaitGrowth(t, first)
+		// A wrong grant would be on its way before one that is asked for only now.
+		backlog.AwaitGrowth(t, split.Dispatch(t, harness.Take(name+"-later")))
 		harness.Must(t, cluster.Heal())
 
-		grant := first().Want(t, http.StatusOK)
-		time.Sleep(200 * time.Millisecond) // time for a wrong grant
-		direct.WantHeld(t, grant.Lease)
+		grant := first.Await(t).Want(t, http.StatusOK)
+		split.WantHeld(t, grant.Lease)
+		lastBeforeRelease := split.Settle(t, harness.Take(name+"-last")).Want(t, http.StatusOK)
 		direct.OK(t, grant.Release())
-		second().Want(t, http.StatusOK)
+		require.Greater(t, second().Want(t, http.StatusOK).Lease.Token, lastBeforeRelease.Lease.Token, "conflicting holders")
 	}
 }

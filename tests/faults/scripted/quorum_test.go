@@ -14,7 +14,7 @@ func wantUnavailable(t *testing.T, replica *harness.Replica, held harness.Answer
 	t.Helper()
 	var pending []func() harness.Answer
 	for _, request := range []harness.Request{
-		acquire("refused-" + harness.NewKey()), acquire(held.Lease.Name), held.Renewal(), inspection(held),
+		harness.Take("refused-" + harness.NewKey()), harness.Take(held.Lease.Name), held.Renewal(), inspection(held),
 		harness.Release("never-held", held.Lease.Token), harness.Get("/readyz"),
 	} {
 		pending = append(pending, replica.Begin(t, request))
@@ -42,7 +42,7 @@ func impatient(t *testing.T, root string, zooKeeper ...string) *harness.Replica 
 func TestReplicasAnswer503WithoutAQuorumAndRecoverUnaided(t *testing.T) {
 	_, followers := disrupt(t)
 	running := impatient(t, harness.NewRoot())
-	held := running.Settle(t, acquire("x")).Want(t, http.StatusOK)
+	held := running.Settle(t, harness.Take("x")).Want(t, http.StatusOK)
 
 	kill(t, followers[0])
 	kill(t, followers[1])
@@ -57,7 +57,7 @@ func TestAReplicaStartsWithZooKeeperDownAndLeasesSurviveItsRestart(t *testing.T)
 	disrupt(t)
 	root := harness.NewRoot()
 	veteran := cluster.Replica(t, root)
-	held := veteran.OK(t, acquire("x"))
+	held := veteran.OK(t, harness.Take("x"))
 
 	for i := range cluster.Servers() {
 		kill(t, i)
@@ -71,7 +71,7 @@ func TestAReplicaStartsWithZooKeeperDownAndLeasesSurviveItsRestart(t *testing.T)
 	harness.Must(t, newcomer.WaitReady(harness.Context(t)))
 	newcomer.Settle(t, held.Renewal()).Want(t, http.StatusOK)
 	release(t, veteran, held)
-	if next := newcomer.Settle(t, acquire("x")).Want(t, http.StatusOK); next.Lease.Token <= held.Lease.Token {
+	if next := newcomer.Settle(t, harness.Take("x")).Want(t, http.StatusOK); next.Lease.Token <= held.Lease.Token {
 		t.Errorf("token %d was granted after %d", next.Lease.Token, held.Lease.Token)
 	}
 }
@@ -83,13 +83,13 @@ func TestAnIsolatedLeaderConfirmsNothing(t *testing.T) {
 	root := harness.NewRoot()
 	minority := impatient(t, root, server(leader).Addr())
 	majority := cluster.Replica(t, root, server(followers[0]).Addr(), server(followers[1]).Addr())
-	held := minority.Settle(t, acquire("x")).Want(t, http.StatusOK)
+	held := minority.Settle(t, harness.Take("x")).Want(t, http.StatusOK)
 
 	harness.Must(t, cluster.Isolate(leader))
 	wantUnavailable(t, minority, held)
 	majority.Settle(t, held.Renewal()).Want(t, http.StatusOK)
 	release(t, majority, held)
-	successor := majority.Settle(t, acquire("x")).Want(t, http.StatusOK)
+	successor := majority.Settle(t, harness.Take("x")).Want(t, http.StatusOK)
 
 	harness.Must(t, cluster.Heal())
 	minority.WantHeld(t, successor.Lease)
@@ -100,7 +100,7 @@ func TestLeasesAndTokenOrderSurviveTheLeadersDeath(t *testing.T) {
 	leader, _ := disrupt(t)
 	root := harness.NewRoot()
 	first, second := cluster.Replica(t, root), cluster.Replica(t, root)
-	kept := first.OK(t, acquire("kept"))
+	kept := first.OK(t, harness.Take("kept"))
 	abandoned := first.OK(t, harness.Acquire("abandoned", harness.Claim{TTL: 3 * time.Second}))
 
 	kill(t, leader)
@@ -115,7 +115,7 @@ func TestOneBadServerSpoilsNoRequest(t *testing.T) {
 			_, followers := disrupt(t)
 			root := harness.NewRoot()
 			veteran := cluster.Replica(t, root)
-			held := veteran.OK(t, acquire("held"))
+			held := veteran.OK(t, harness.Take("held"))
 
 			harm(t, followers[0])
 			veteran.OK(t, held.Renewal())

@@ -12,7 +12,7 @@ import (
 
 func TestAReleaseWithAKeyWhoseReplyIsLostStillGets204(t *testing.T) {
 	r := newRig(t)
-	grant := r.tapped.OK(t, acquire("x"))
+	grant := r.tapped.OK(t, harness.Take("x"))
 	lost := r.tap.DropReply(harness.Does(harness.OpCreate, "/~"))
 	r.tapped.OK(t, grant.Release().With("Idempotency-Key", "k"))
 	harness.Must(t, lost.Wait(harness.Context(t)))
@@ -22,7 +22,7 @@ func TestAReleaseWithAKeyWhoseReplyIsLostStillGets204(t *testing.T) {
 func TestAGrantOfSeveralNamesWhoseReplyIsLostIsMadeOnce(t *testing.T) {
 	r := newRig(t)
 	lost := r.tap.DropReply(createsHolder)
-	grant := r.tapped.OK(t, harness.Acquire("x", harness.Claim{TTL: long, Also: []string{"y"}}))
+	grant := r.tapped.OK(t, harness.Acquire("x", harness.Claim{TTL: harness.Long, Also: []string{"y"}}))
 	harness.Must(t, lost.Wait(harness.Context(t)))
 	require.True(t, r.direct.OK(t, harness.Inspect("y")).State.HeldBy(grant.Lease.Token))
 	r.direct.OK(t, grant.Release())
@@ -34,9 +34,9 @@ func TestAKeptPlaceOutlivesItsReplica(t *testing.T) {
 	for name, end := range map[string]func(*harness.Replica) error{"killed": (*harness.Replica).Kill, "stopped": (*harness.Replica).Terminate} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
-			holder := r.direct.OK(t, acquire("x"))
-			request := harness.Acquire("x", harness.Claim{TTL: long, Wait: long, Owner: "first", Key: harness.NewKey(), KeepPlace: 30 * time.Second})
-			for i, request := range []harness.Request{request, waitFor("x", long)} {
+			holder := r.direct.OK(t, harness.Take("x"))
+			request := harness.Acquire("x", harness.Claim{TTL: harness.Long, Wait: harness.Long, Owner: "first", Key: harness.NewKey(), KeepPlace: 30 * time.Second})
+			for i, request := range []harness.Request{request, waitFor("x", harness.Long)} {
 				go func() { _, _ = r.tapped.Do(t.Context(), request) }()
 				r.direct.AwaitWaiters(t, "x", i+1)
 			}
@@ -45,7 +45,7 @@ func TestAKeptPlaceOutlivesItsReplica(t *testing.T) {
 			require.NoError(t, err)
 			require.Equal(t, "first", r.direct.AwaitWaiters(t, "x", 1).Waiters[0].Owner)
 
-			later := r.direct.Begin(t, waitFor("x", long))
+			later := r.direct.Begin(t, waitFor("x", harness.Long))
 			r.direct.AwaitWaiters(t, "x", 2)
 			r.direct.OK(t, holder.Release())
 			r.direct.OK(t, r.direct.OK(t, request).Release())
@@ -56,15 +56,15 @@ func TestAKeptPlaceOutlivesItsReplica(t *testing.T) {
 
 func TestAWaitThatCannotGetASessionGets503AndCostsNobodyAPlace(t *testing.T) {
 	r := newRig(t)
-	holder := r.tapped.OK(t, acquire("x"))
-	first := r.tapped.Begin(t, waitFor("x", long))
+	holder := r.tapped.OK(t, harness.Take("x"))
+	first := r.tapped.Begin(t, waitFor("x", harness.Long))
 	r.direct.AwaitWaiters(t, "x", 1)
 	r.tap.RefuseNew()
-	keeping := harness.Acquire("x", harness.Claim{TTL: long, Wait: long, Key: harness.NewKey(), KeepPlace: 7 * time.Second})
+	keeping := harness.Acquire("x", harness.Claim{TTL: harness.Long, Wait: harness.Long, Key: harness.NewKey(), KeepPlace: 7 * time.Second})
 	r.tapped.Send(t, keeping).Want(t, http.StatusServiceUnavailable)
 
 	r.tap.AcceptNew()
-	second := r.tapped.Begin(t, waitFor("x", long))
+	second := r.tapped.Begin(t, waitFor("x", harness.Long))
 	r.direct.AwaitWaiters(t, "x", 2)
 	r.direct.OK(t, holder.Release())
 	r.direct.OK(t, first().Want(t, http.StatusOK).Release())
@@ -74,9 +74,9 @@ func TestAWaitThatCannotGetASessionGets503AndCostsNobodyAPlace(t *testing.T) {
 // An attempt that took the place back would delete it on leaving, while the repeat still waits.
 func TestAnAttemptThatWakesFromAFreezeLeavesThePlaceToItsRepeat(t *testing.T) {
 	r := newRig(t)
-	holder := r.direct.OK(t, acquire("x"))
+	holder := r.direct.OK(t, harness.Take("x"))
 	keeping := func() harness.Request {
-		return harness.Acquire("x", harness.Claim{TTL: long, Wait: long, Key: harness.NewKey(), KeepPlace: time.Second})
+		return harness.Acquire("x", harness.Claim{TTL: harness.Long, Wait: harness.Long, Key: harness.NewKey(), KeepPlace: time.Second})
 	}
 	request := keeping()
 	frozen := r.tapped.Begin(t, request)

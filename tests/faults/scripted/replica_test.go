@@ -14,12 +14,12 @@ func TestALeaseOutlivesTheReplicaThatGrantedIt(t *testing.T) {
 	t.Parallel()
 	root := harness.NewRoot()
 	first, second := cluster.Replica(t, root), cluster.Replica(t, root)
-	kept := first.OK(t, acquire("kept"))
+	kept := first.OK(t, harness.Take("kept"))
 	abandoned := first.OK(t, harness.Acquire("abandoned", harness.Claim{TTL: 3 * time.Second}))
 	harness.Must(t, first.Kill())
 
 	second.Outwait(t, abandoned)
-	second.Send(t, acquire("kept")).WantProblem(t, http.StatusConflict, "held")
+	second.Send(t, harness.Take("kept")).WantProblem(t, http.StatusConflict, "held")
 	if renewal := second.OK(t, kept.Renewal()); renewal.Lease.Token != kept.Lease.Token {
 		t.Fatalf("%v; want token %d", renewal, kept.Lease.Token)
 	}
@@ -31,7 +31,7 @@ func TestZooKeeperFreesALockWithEveryReplicaDead(t *testing.T) {
 	t.Parallel()
 	root := harness.NewRoot()
 	replica, tree := cluster.Replica(t, root), cluster.Tree(t)
-	kept := replica.OK(t, acquire("kept"))
+	kept := replica.OK(t, harness.Take("kept"))
 	abandoned := replica.OK(t, harness.Acquire("abandoned", harness.Claim{TTL: 2 * time.Second}))
 	harness.Must(t, replica.Kill())
 
@@ -62,7 +62,7 @@ func TestAFrozenReplicaKeepsNoLeaseAlive(t *testing.T) {
 func TestACleanStopReleasesNothing(t *testing.T) {
 	t.Parallel()
 	replica := cluster.Replica(t, harness.NewRoot())
-	granted, renewed := replica.OK(t, acquire("granted")), replica.OK(t, acquire("renewed"))
+	granted, renewed := replica.OK(t, harness.Take("granted")), replica.OK(t, harness.Take("renewed"))
 	replica.OK(t, renewed.Renewal())
 
 	harness.Must(t, replica.Terminate())

@@ -13,7 +13,7 @@ import (
 
 func TestAnAttemptThatIsHeldUpGetsNoSecondName(t *testing.T) {
 	r := newRig(t)
-	claim := harness.Claim{TTL: long, Key: harness.NewKey(), Or: []string{"x", "y"}}
+	claim := harness.Claim{TTL: harness.Long, Key: harness.NewKey(), Or: []string{"x", "y"}}
 	held := r.tap.HoldRequest(createsHolder)
 	first := r.tapped.Begin(t, harness.Acquire("x", claim))
 	harness.Must(t, held.Wait(harness.Context(t)))
@@ -27,8 +27,8 @@ func TestAnAttemptThatIsHeldUpGetsNoSecondName(t *testing.T) {
 
 func TestAWaiterWhoseReplyIsLostGetsOneName(t *testing.T) {
 	r := newRig(t)
-	both := r.direct.OK(t, harness.Acquire("x", harness.Claim{TTL: long, Also: []string{"y"}}))
-	waiter := r.tapped.Begin(t, harness.Acquire("x", harness.Claim{TTL: long, Wait: long, Or: []string{"y"}}))
+	both := r.direct.OK(t, harness.Acquire("x", harness.Claim{TTL: harness.Long, Also: []string{"y"}}))
+	waiter := r.tapped.Begin(t, harness.Acquire("x", harness.Claim{TTL: harness.Long, Wait: harness.Long, Or: []string{"y"}}))
 	r.direct.AwaitWaiters(t, "y", 1)
 	lost := r.tap.DropReply(createsHolder)
 	r.direct.OK(t, both.Release())
@@ -43,7 +43,7 @@ func TestAGrantOfSeveralNamesStoresItsRecordOnce(t *testing.T) {
 	r := newRig(t)
 	metadata := map[string]string{"k": strings.Repeat("v", 4000)}
 	grant := r.tapped.OK(t, harness.Acquire("x", harness.Claim{TTL: time.Minute, Also: []string{"y", "z"}, Metadata: metadata}))
-	r.direct.OK(t, harness.Lengthen("y", grant.Lease.Token, long))
+	r.direct.OK(t, harness.Lengthen("y", grant.Lease.Token, harness.Long))
 	for _, node := range r.tree.Holders(t, r.root) {
 		require.Less(t, len(node.Data), 50)
 	}
@@ -55,7 +55,7 @@ func TestAGrantOfSeveralNamesStoresItsRecordOnce(t *testing.T) {
 
 func TestALeaseThatHasLostOneOfItsNodesIsNotRenewedAndCanBeReleased(t *testing.T) {
 	r := newRig(t)
-	grant := r.tapped.OK(t, harness.Acquire("x", harness.Claim{TTL: long, Also: []string{"y"}}))
+	grant := r.tapped.OK(t, harness.Acquire("x", harness.Claim{TTL: harness.Long, Also: []string{"y"}}))
 	for _, node := range r.tree.Holders(t, r.root) {
 		if strings.Contains(node.Path, "/y/") {
 			harness.Must(t, r.tree.Delete(node.Path))

@@ -14,27 +14,16 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"example.com/zklock/tests/harness"
 )
 
-const patience = 90 * time.Second
+// cluster has only the binary: zklock dev runs its own servers.
+var cluster harness.Cluster
 
-var binary string
-
-func TestMain(m *testing.M) {
-	dir, err := os.MkdirTemp("", "zklock-dev-test")
-	if err != nil {
-		panic(err)
-	}
-	defer os.RemoveAll(dir)
-	binary = filepath.Join(dir, "zklock")
-	if out, err := exec.Command("go", "build", "-race", "-o", binary, "example.com/zklock").CombinedOutput(); err != nil {
-		panic(fmt.Sprintf("build zklock: %v\n%s", err, out))
-	}
-	m.Run()
-}
+func TestMain(m *testing.M) { harness.MainWithOwnServers(m, &cluster) }
 
 // user is someone with a state directory of their own.
 type user struct {
@@ -51,48 +40,24 @@ func (u *user) dataDir() string { return filepath.Join(u.state, "zklock", "dev")
 
 // dev is one run of `zklock dev`.
 type dev struct {
-	t       *testing.T
-	cmd     *exec.Cmd
-	outPath string
-	done    chan struct{}
+	*harness.Process
+	t *testing.T
 }
 
 // launch starts `zklock dev` in its own process group, as a shell does.
 func (u *user) launch(args ...string) *dev {
 	u.t.Helper()
-	out, err := os.Create(filepath.Join(u.t.TempDir(), "output"))
-	require.NoError(u.t, err)
-	defer out.Close()
-
-	cmd := exec.Command(binary, append([]string{"dev"}, args...)...)
-	inherited := slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "ZKLOCK_") })
-	cmd.Env = slices.Concat(inherited, []string{"XDG_STATE_HOME=" + u.state, "ZKLOCK_LISTEN=127.0.0.1:0"}, u.env)
-	cmd.Stdout, cmd.Stderr = out, out
+	cmd := exec.Command(cluster.Local(u.t).Binary(), append([]string{"dev"}, args...)...)
+	cmd.Env = append(harness.Environment("XDG_STATE_HOME="+u.state, "ZKLOCK_LISTEN=127.0.0.1:0"), u.env...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	require.NoError(u.t, cmd.Start())
-
-	d := &dev{t: u.t, cmd: cmd, outPath: out.Name(), done: make(chan struct{})}
-	go func() {
-		_ = cmd.Wait()
-		close(d.done)
-	}()
-	u.t.Cleanup(func() {
-		_ = cmd.Process.Signal(syscall.SIGTERM)
-		stuck := time.AfterFunc(patience, func() { _ = cmd.Process.Kill() })
-		defer stuck.Stop()
-		<-d.done
-		if u.t.Failed() {
-			u.t.Logf("zklock dev %q printed:\n%s", args, d.output())
-		}
-	})
-	return d
+	return &dev{harness.Start(u.t, cmd), u.t}
 }
 
 // start returns once `zklock dev` has printed its whole greeting.
 func (u *user) start(args ...string) *dev {
 	u.t.Helper()
 	d := u.launch(args...)
-	d.awaitOutput("Ctrl-C stops")
+	d.AwaitOutput(d.t, "Ctrl-C stops")
 	return d
 }
 
@@ -100,48 +65,20 @@ func (u *user) start(args ...string) *dev {
 func (u *user) refused(args ...string) string {
 	u.t.Helper()
 	d := u.launch(args...)
-	require.Positive(u.t, d.exitCode())
-	return d.output()
-}
-
-func (d *dev) output() string {
-	text, err := os.ReadFile(d.outPath)
-	require.NoError(d.t, err)
-	return string(text)
-}
-
-func (d *dev) awaitOutput(text string) {
-	d.t.Helper()
-	await(d.t, "the output "+strconv.Quote(text), func() bool {
-		select {
-		case <-d.done:
-			require.Contains(d.t, d.output(), text, "zklock dev ended")
-		default:
-		}
-		return strings.Contains(d.output(), text)
-	})
+	require.Positive(u.t, d.ExitStatus(d.t))
+	return d.Output(d.t)
 }
 
 // signal signals the whole process group, as a terminal does.
 func (d *dev) signal(sig syscall.Signal) {
 	d.t.Helper()
-	require.NoError(d.t, syscall.Kill(-d.cmd.Process.Pid, sig))
-}
-
-func (d *dev) exitCode() int {
-	d.t.Helper()
-	select {
-	case <-d.done:
-	case <-time.After(patience):
-		d.t.Fatal("zklock dev did not end")
-	}
-	return d.cmd.ProcessState.ExitCode()
+	require.NoError(d.t, syscall.Kill(-d.Pid, sig))
 }
 
 // jvms returns the process ids of the ZooKeeper servers, as printed.
 func (d *dev) jvms() []int {
 	var pids []int
-	for _, match := range regexp.MustCompile(`\(pid (\d+)\)`).FindAllStringSubmatch(d.output(), -1) {
+	for _, match := range regexp.MustCompile(`\(pid (\d+)\)`).FindAllStringSubmatch(d.Output(d.t), -1) {
 		pid, err := strconv.Atoi(match[1])
 		require.NoError(d.t, err)
 		require.Positive(d.t, pid)
@@ -153,7 +90,7 @@ func (d *dev) jvms() []int {
 // paste runs the printed curl lines in a shell and returns their output.
 func (d *dev) paste() string {
 	d.t.Helper()
-	lines := regexp.MustCompile(`(?m)^  .*curl .*$`).FindAllString(d.output(), -1)
+	lines := regexp.MustCompile(`(?m)^  .*curl .*$`).FindAllString(d.Output(d.t), -1)
 	require.Len(d.t, lines, 3)
 	shell := exec.CommandContext(d.t.Context(), "sh", "-ec", strings.Join(lines, "\n"))
 	shell.Env = append(os.Environ(), "no_proxy=127.0.0.1")
@@ -188,7 +125,7 @@ func processes(t *testing.T) []process {
 func (d *dev) children() []int {
 	var pids []int
 	for _, p := range processes(d.t) {
-		if p.parent == d.cmd.Process.Pid {
+		if p.parent == d.Pid {
 			pids = append(pids, p.pid)
 		}
 	}
@@ -201,7 +138,10 @@ func anyAlive(t *testing.T, pids []int) bool {
 
 func await(t *testing.T, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(50 * time.Millisecond) {
-		require.True(t, time.Now().Before(deadline), "gave up waiting for %s", what)
-	}
+	harness.Eventually(t, func() error {
+		if !holds() {
+			return fmt.Errorf("still waiting for %s", what)
+		}
+		return nil
+	})
 }
