@@ -75,6 +75,7 @@ alone-test: zookeeper test-tools race-build
 clients-test: zookeeper test-tools race-build ## Lint and test the Python, TypeScript and Java clients, and the generated SDKs
 	$(MAKE) -C clients/python lint test
 	$(MAKE) -C clients/typescript lint test
+	$(MAKE) -C clients/java lint test
 	scripts/ensure-sdk-tools.sh
 	clients/python/.venv/bin/ruff check .
 	clients/python/.venv/bin/mypy --strict --cache-dir /dev/null examples
