@@ -87,7 +87,7 @@ func TestTheStacksReplicaGetsHealthyOnAnEmptyZooKeeper(t *testing.T) {
 		$1 &
 		trap 'kill $!; wait' EXIT
 		for attempt in $(seq 300); do $2 && break; sleep 0.2; done
-		zklock run --url "http://$ZKLOCK_LISTEN" --retry-for 1m x -- echo held`, start, dockerfileCommand(t, "HEALTHCHECK .* CMD"))
+		zklock run --url "http://$ZKLOCK_LISTEN" x -- echo held`, start, dockerfileCommand(t, "HEALTHCHECK .* CMD"))
 	require.Regexp(t, ` is ready\nheld\n$`, printed)
 }
 

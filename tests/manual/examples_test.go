@@ -84,7 +84,7 @@ func TestOneServersHoldersAreListed(t *testing.T) {
 	port, err := ensemble.FreePort()
 	require.NoError(t, err)
 	ours := strings.NewReplacer("zk1:2181", harness.Addrs(cluster)[0], "127.0.0.1:9001", fmt.Sprint("127.0.0.1:", port))
-	operator := newReader(t).With("ZKLOCK_ZK_ROOT="+root, "ZKLOCK_DRAIN=0", "ZKLOCK_RETRY_FOR=1m")
+	operator := newReader(t).With("ZKLOCK_ZK_ROOT="+root, "ZKLOCK_DRAIN=0")
 	script := "trap 'kill $!' EXIT\n" + ours.Replace(harness.Examples(t, "docs/upgrading.md", "sh")[0])
 	require.Contains(t, operator.Run(t, script), "\nweekly ")
 }

@@ -38,7 +38,7 @@ type reader struct {
 }
 
 func readerAt(dir, addr string) reader {
-	return reader{harness.NewShell(dir, "ZKLOCK_URL=http://"+addr, "no_proxy=127.0.0.1", "GORACE=atexit_sleep_ms=0"), addr}
+	return reader{harness.NewShell(dir, "ZKLOCK_URL=http://"+addr, "ZKLOCK_RETRY_FOR=1m", "no_proxy=127.0.0.1", "GORACE=atexit_sleep_ms=0"), addr}
 }
 
 // newReader has zklock in bin and on the PATH, and the programs that the guides take for granted.

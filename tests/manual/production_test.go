@@ -83,7 +83,7 @@ func TestTheProductionGuideLeadsToALock(t *testing.T) {
 		return strings.Contains(step, "zkServer.sh")
 	})
 
-	operator := r.With("ZKLOCK_ZK_ROOT="+harness.NewRoot(), "ZKLOCK_DRAIN=0", "ZKLOCK_RETRY_FOR=1m")
+	operator := r.With("ZKLOCK_ZK_ROOT="+harness.NewRoot(), "ZKLOCK_DRAIN=0")
 	printed := operator.Run(t, systemStandIns+ours.Replace(strings.Join(steps, "")))
 	require.Regexp(t, `(?s)^Made the tree.*\nit works\n$`, printed)
 }
