@@ -1,29 +1,34 @@
 """Measure what the client costs, against the replica at ZKLOCK_URL.
 
-It reports the latency that the client adds to a bare httpx call, and the threads, memory and
-processor time that it takes to hold many leases. The replica must speak plain HTTP and need no
-key. Memory is read from /proc, so this runs on Linux only.
+It reports the time that the client adds to a job's two bare calls, and what it takes to hold many
+leases: threads, memory, processor time and requests. The blocking client then holds them beside
+threads that compute. The replica must speak plain HTTP, need no key, and have no other callers, since
+the requests are counted by its metrics. Memory is read from /proc, so this runs on Linux only.
 """
 
 import argparse
 import asyncio
+import json
 import os
 import secrets
 import statistics
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from http.client import HTTPConnection
 from pathlib import Path
-
-import httpx
+from urllib.parse import urlsplit
+from urllib.request import urlopen
 
 import zklock
 
 URL = os.environ.get("ZKLOCK_URL", "http://127.0.0.1:8080").split(",")[0].strip().rstrip("/")
 NAME = f"bench-python-{secrets.token_hex(4)}"
 WARM_UP_ROUNDS = 20
+REQUESTS = "zklock_request_duration_seconds_count"
 
 
 class Latencies:
@@ -38,7 +43,7 @@ class Latencies:
         added = statistics.median(ours - theirs for ours, theirs in zip(client, bare, strict=True))
         print(
             f"{flavour}: acquire and release, medians of {len(bare)} rounds: "
-            f"bare httpx {statistics.median(bare):.2f} ms, hold() {statistics.median(client):.2f} ms, "
+            f"bare http.client {statistics.median(bare):.2f} ms, hold() {statistics.median(client):.2f} ms, "
             f"added {added:+.2f} ms for the two requests"
         )
 
@@ -50,9 +55,20 @@ def timed(milliseconds: list[float]) -> Iterator[None]:
     milliseconds.append((time.perf_counter() - started) * 1000)
 
 
-def fresh_key() -> dict[str, str]:
-    """The bare calls send keys as the client does, so that the service does the same work for both."""
-    return {"Idempotency-Key": secrets.token_hex(16)}
+def bare_job(connection: HTTPConnection) -> None:
+    """It sends keys as the client does, so that the service does the same work for both."""
+    key = {"Idempotency-Key": secrets.token_hex(16)}
+    connection.request("PUT", f"/locks/{NAME}?owner=bench", headers=key)
+    token = json.load(connection.getresponse())["token"]
+    key = {"Idempotency-Key": secrets.token_hex(16)}
+    connection.request("DELETE", f"/locks/{NAME}?token={token}", headers=key)
+    connection.getresponse().read()
+
+
+def requests_served() -> float:
+    with urlopen(f"{URL}/metrics") as metrics:
+        lines = metrics.read().decode().splitlines()
+    return sum(float(line.split()[-1]) for line in lines if line.startswith(REQUESTS))
 
 
 def threads_and_memory() -> tuple[int, float]:
@@ -67,27 +83,35 @@ class Footprint:
         self.threads, self.memory = threads_and_memory()
 
     def start_holding(self) -> None:
-        self.started, self.processor_time = time.perf_counter(), time.process_time()
+        self.requests = requests_served()
+        self.started = time.perf_counter()
+        self.processor_time = time.process_time()
 
     def report(self, flavour: str, lost: list[bool]) -> None:
         held_for = time.perf_counter() - self.started
         load = (time.process_time() - self.processor_time) / held_for
+        rate = (requests_served() - self.requests) / held_for
         threads, memory = threads_and_memory()
         print(
             f"{flavour}: {len(lost)} leases held for {held_for:.0f} s, {sum(lost)} lost: "
             f"threads {self.threads} -> {threads}, resident memory {self.memory:.1f} -> {memory:.1f} MiB, "
-            f"{load:.0%} of a core"
+            f"{load:.1%} of a core, {rate:.1f} requests a second"
         )
 
 
-def measure_sync(rounds: int, count: int, hold_for: float) -> None:
+def compute(seconds: float) -> None:
+    ends = time.monotonic() + seconds
+    while time.monotonic() < ends:
+        sum(number * number for number in range(1000))
+
+
+def measure_sync(rounds: int, count: int, hold_for: float, computing: int) -> None:
     latencies = Latencies()
-    with zklock.Client(URL) as locks, httpx.Client(base_url=URL) as bare:
+    bare = HTTPConnection(urlsplit(URL).netloc)
+    with zklock.Client(URL) as locks:
         for _ in range(WARM_UP_ROUNDS + rounds):
             with timed(latencies.bare):
-                answer = bare.put(f"/locks/{NAME}", json={"owner": "bench"}, headers=fresh_key())
-                token = answer.raise_for_status().json()["token"]
-                bare.delete(f"/locks/{NAME}?token={token}", headers=fresh_key()).raise_for_status()
+                bare_job(bare)
             with timed(latencies.client), locks.hold(NAME, owner="bench"):
                 pass
         latencies.report("sync")
@@ -97,18 +121,25 @@ def measure_sync(rounds: int, count: int, hold_for: float) -> None:
         footprint.start_holding()
         time.sleep(hold_for)
         footprint.report("sync", [lease.lost.is_set() for lease in leases])
+
+        threads = [threading.Thread(target=compute, args=[hold_for]) for _ in range(computing)]
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            thread.join()
+        lost = sum(lease.lost.is_set() for lease in leases)
+        print(f"sync: beside {computing} threads that compute for {hold_for:.0f} s, {lost} lost")
         for lease in leases:
             lease.release()
 
 
 async def measure_asyncio(rounds: int, count: int, hold_for: float) -> None:
     latencies = Latencies()
-    async with zklock.AsyncClient(URL) as locks, httpx.AsyncClient(base_url=URL) as bare:
+    bare = HTTPConnection(urlsplit(URL).netloc)
+    async with zklock.AsyncClient(URL) as locks:
         for _ in range(WARM_UP_ROUNDS + rounds):
             with timed(latencies.bare):
-                answer = await bare.put(f"/locks/{NAME}", json={"owner": "bench"}, headers=fresh_key())
-                token = answer.raise_for_status().json()["token"]
-                (await bare.delete(f"/locks/{NAME}?token={token}", headers=fresh_key())).raise_for_status()
+                bare_job(bare)
             with timed(latencies.client):
                 async with locks.hold(NAME, owner="bench"):
                     pass
@@ -127,10 +158,11 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=500, help="rounds of the latency measurement")
     parser.add_argument("--leases", type=int, default=1000, help="leases to hold, with the default TTL")
     parser.add_argument("--seconds", type=float, default=15, help="how long to hold them")
+    parser.add_argument("--computing", type=int, default=8, help="threads that compute meanwhile")
     parser.add_argument("--only", choices=["sync", "asyncio"], help="measure one of the two clients")
     arguments = parser.parse_args()
     if arguments.only == "sync":
-        measure_sync(arguments.rounds, arguments.leases, arguments.seconds)
+        measure_sync(arguments.rounds, arguments.leases, arguments.seconds, arguments.computing)
     elif arguments.only == "asyncio":
         asyncio.run(measure_asyncio(arguments.rounds, arguments.leases, arguments.seconds))
     else:

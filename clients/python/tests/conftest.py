@@ -1,12 +1,18 @@
 import os
 import signal
+import subprocess
+import sys
 import time
 
 import pytest
 from fake import PATIENCE, Replica
 
 import zklock
-from zklock import _clock
+from zklock import _clock, _renewer
+from zklock._acquisition import Acquisition
+
+# The renewer then notices a jump of the clock sooner.
+_clock.CHECK_EVERY = 0.02
 
 
 @pytest.fixture(autouse=True)
@@ -14,6 +20,15 @@ def no_variables(monkeypatch):
     for name in list(os.environ):
         if name.startswith("ZKLOCK_") or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
+
+
+@pytest.fixture(autouse=True)
+def no_leases_left_over():
+    """A lease must not be renewed on a later test's replica, which may have the same port."""
+    yield
+    for schedule in _renewer.of_this_process()._schedules.copy():
+        for keeper in schedule.live():
+            keeper.end("released")
 
 
 def serve():
@@ -47,6 +62,32 @@ def suspend(monkeypatch):
         monkeypatch.setattr(_clock, "now", lambda: earlier() + seconds)
 
     return jump
+
+
+@pytest.fixture
+def ctrl_c_at_the_grant(monkeypatch):
+    """Interrupt each call just as its grant has arrived."""
+    pursue = Acquisition.pursue
+
+    def interrupted(acquisition):
+        yield from pursue(acquisition)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Acquisition, "pursue", interrupted)
+
+
+@pytest.fixture
+def run_program(replica):
+    """Return a function that runs a program on the replica. It must end well, and its output is returned."""
+
+    def run(source):
+        command = [sys.executable, "-W", "ignore::DeprecationWarning", "-c", source]
+        variables = {**os.environ, "ZKLOCK_URL": replica.url}
+        ended = subprocess.run(command, env=variables, capture_output=True, text=True, timeout=4 * PATIENCE)
+        assert (ended.returncode, ended.stderr) == (0, "")
+        return ended.stdout
+
+    return run
 
 
 @pytest.fixture

@@ -1,5 +1,7 @@
 """A scripted replica on loopback. It has no lock logic: unless told otherwise, it says yes."""
 
+import asyncio
+import functools
 import json
 import threading
 from collections import defaultdict, deque
@@ -16,6 +18,14 @@ TOKEN = 2**53 + 1
 
 SILENT = "silent"
 CUT = "cut"
+
+
+def on_a_loop(test):
+    @functools.wraps(test)
+    def run(**fixtures):
+        asyncio.run(test(**fixtures))
+
+    return run
 
 
 def grant(**fields):
@@ -43,6 +53,15 @@ def grant(**fields):
 def state(version="1"):
     empty = {"holders": [], "holder_count": 0, "waiters": [], "waiter_count": 0}
     return 200, {"name": "x", "state": "free", "version": version, "added_in_a_later_version": 1, **empty}
+
+
+RENEWED = {"status": 200, "ttl_seconds": TTL, "renew_after_seconds": TTL * 0.3}
+
+
+def renew_all(request):
+    return (
+        (200, {"results": [RENEWED] * len(request.body["leases"])}) if "leases" in request.body else grant()
+    )
 
 
 def problem(status, code, detail="no", **fields):
@@ -78,6 +97,11 @@ class Seen:
         return self.headers["Idempotency-Key"]
 
     @property
+    def tokens(self):
+        """The tokens that a renewal of one or many leases names."""
+        return [lease["token"] for lease in self.body.get("leases", [self.body])]
+
+    @property
     def query(self):
         """The parameters in the target, but for the token."""
         return {key: value for key, value in parse_qsl(urlsplit(self.target).query) if key != "token"}
@@ -91,7 +115,7 @@ class Replica(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.usually = {"PUT": grant(), "POST": grant(), "DELETE": (204, None), "GET": state()}
+        self.usually = {"PUT": grant(), "POST": renew_all, "DELETE": (204, None), "GET": state()}
         self._scripts = defaultdict(deque)
         self._requests = []
         self._arrival = threading.Condition()
@@ -125,6 +149,7 @@ class Replica(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
+    wbufsize = -1  # A short answer goes out in one piece, as a replica's does.
 
     def respond(self):
         body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
@@ -142,7 +167,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(payload)
 
-    do_GET = do_PUT = do_POST = do_DELETE = respond
+    do_GET = do_PUT = do_POST = do_DELETE = do_CONNECT = respond
 
     def log_message(self, *arguments):
         pass

@@ -6,7 +6,6 @@ import pytest
 from fake import CUT, HELD, PATIENCE, REVOKED, SILENT, TOKEN, TTL, UNAVAILABLE, grant, problem
 
 import zklock
-from zklock import _background
 
 
 def test_a_plain_lock_sends_only_the_parameters_in_use(locks, replica):
@@ -104,18 +103,3 @@ def test_ctrl_c_gives_the_place_up_and_releases_a_racing_grant(locks, replica, w
     assert [request.target for request in replica.seen("DELETE")] == [
         "/locks/x?token=7&reason=the+grant+was+not+used"
     ]
-
-
-def test_a_result_that_races_with_ctrl_c_is_undone():
-    undone = []
-
-    async def succeed():
-        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
-        return "lease"
-
-    async def undo(result):
-        undone.append(result)
-
-    with pytest.raises(KeyboardInterrupt):
-        _background.run(succeed(), undo)
-    assert undone == ["lease"]

@@ -1,24 +1,11 @@
 import asyncio
-import functools
 import math
 import sys
 
 import pytest
-from fake import HELD, PATIENCE, REVOKED, SILENT, TOKEN, TTL, grant
+from fake import HELD, PATIENCE, REVOKED, SILENT, TOKEN, TTL, grant, on_a_loop
 
 import zklock
-
-
-def on_a_loop(test):
-    @functools.wraps(test)
-    def run(**fixtures):
-        async def main():
-            async with fixtures["locks"]:
-                await test(**fixtures)
-
-        asyncio.run(main())
-
-    return run
 
 
 @pytest.fixture
@@ -162,6 +149,31 @@ async def test_a_loss_is_noticed_after_the_program_has_cancelled_all_other_tasks
             others = asyncio.all_tasks() - {asyncio.current_task()}
             for task in others:
                 task.cancel()
-            await asyncio.wait(others)
+            await asyncio.gather(*others, return_exceptions=True)
             suspend(791)
             await work()
+
+
+@on_a_loop
+async def test_a_lease_is_renewed_while_the_loop_is_blocked(locks, suspend, eventually):
+    async with locks.hold("x", ttl=TTL) as lease:
+        suspend(301)
+        eventually(lambda: lease.remaining() > 900)
+
+
+def test_a_lease_is_not_renewed_once_its_loop_is_closed(locks, replica, suspend, eventually):
+    lease = asyncio.run(locks.acquire("x", ttl=TTL))
+    suspend(301)
+    eventually(lease.lost.is_set)
+    assert not replica.seen("POST")
+
+
+@on_a_loop
+async def test_a_stuck_renewal_does_not_delay_the_cancellation(locks, replica, suspend):
+    replica.usually["POST"] = SILENT
+    with pytest.raises(zklock.LeaseLostError, match="not renewed"):
+        async with locks.hold("x", ttl=TTL):
+            suspend(301)
+            replica.expect("POST")
+            suspend(490)
+            await asyncio.wait_for(work(), PATIENCE / 2)

@@ -1,6 +1,5 @@
 import subprocess
 import sys
-from concurrent.futures import Future
 from datetime import datetime, timedelta, timezone
 
 import pytest
@@ -69,14 +68,8 @@ def test_a_grant_that_comes_too_late_blocks_nothing_and_hides_no_earlier_hold(lo
 
 
 @pytest.mark.parametrize("call", [zklock.Client.acquire, zklock.Client.grant])
-def test_a_grant_that_crosses_ctrl_c_blocks_nothing(locks, replica, monkeypatch, call):
-    class Interrupted(Future):
-        def result(self):
-            super().result()
-            raise KeyboardInterrupt
-
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr("zklock._background.Future", Interrupted)
+def test_a_grant_that_crosses_ctrl_c_blocks_nothing(locks, replica, ctrl_c_at_the_grant, call):
+    with pytest.raises(KeyboardInterrupt):
         call(locks, "x", block_on="failure")
     assert releases(replica) == [{"reason": UNUSED}, {"clear": "true", "reason": UNUSED}]
 

@@ -1,6 +1,5 @@
 import subprocess
 import sys
-import threading
 
 import pytest
 from fake import CUT, GONE, PATIENCE, REVOKED, SILENT, TOKEN, TTL, UNAVAILABLE, grant, problem
@@ -53,20 +52,6 @@ def test_silence_closes_the_idle_connections(locks, replica, suspend, eventually
         suspend(PATIENCE)
         eventually(lambda: lease.remaining() > 900)
     assert replica.seen("POST")[1].port != replica.seen("GET")[0].port
-
-
-def test_a_silent_replica_starves_no_renewal_and_leases_need_no_threads(pair, replica, suspend, eventually):
-    pair.inspect("x")
-    threads = threading.active_count()
-    leases = [pair.acquire("x", ttl=TTL) for _ in range(150)]
-    assert threading.active_count() <= threads
-    replica.usually["POST"] = SILENT
-    suspend(RENEWAL_DUE)
-    replica.expect("POST", len(leases))
-    suspend(PATIENCE)
-    eventually(lambda: all(lease.remaining() > 900 for lease in leases))
-    for lease in leases:
-        lease.release()
 
 
 def test_a_check_reads_the_clock(locks, replica, suspend):

@@ -120,11 +120,3 @@ def test_the_key_is_sent_and_never_shown(replica):
         shown = [repr(locks), repr(vars(locks)), *traceback.format_exception(raised.value)]
     assert replica.seen("GET")[0].headers["Authorization"] == f"Bearer {key}"
     assert key not in "".join(shown)
-
-
-def test_a_proxy_is_used_except_for_loopback(replica, second, monkeypatch):
-    monkeypatch.setenv("HTTP_PROXY", second.url)
-    for url in (replica.url, "http://locks.invalid"):
-        with zklock.Client(url, attempt_timeout=PATIENCE) as locks:
-            locks.inspect("x")
-    assert [request.target for request in second.seen("GET")] == ["http://locks.invalid/locks/x"]

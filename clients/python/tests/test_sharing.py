@@ -1,4 +1,3 @@
-from concurrent.futures import Future
 from dataclasses import MISSING, fields
 
 import pytest
@@ -36,15 +35,9 @@ def test_late_grants_are_dropped_by_their_own_names_and_hide_no_earlier_hold(loc
 
 
 @pytest.mark.parametrize("call", [zklock.Client.acquire, zklock.Client.grant])
-def test_a_grant_that_crosses_ctrl_c_is_dropped_by_its_own_name(locks, replica, monkeypatch, call):
-    class Interrupted(Future):
-        def result(self):
-            super().result()
-            raise KeyboardInterrupt
-
+def test_a_grant_that_crosses_ctrl_c_is_dropped_by_its_own_name(locks, replica, ctrl_c_at_the_grant, call):
     replica.script("PUT", grant(name="y"))
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr("zklock._background.Future", Interrupted)
+    with pytest.raises(KeyboardInterrupt):
         call(locks, "x", or_="y", block_on="failure")
     assert paths(replica, "DELETE") == ["/locks/y", "/locks/y"]
 

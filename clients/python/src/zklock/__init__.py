@@ -8,9 +8,12 @@ it, so have the protected resource check the fencing token.
 """
 
 from ._async_client import AsyncClient
+from ._async_hold import AsyncHold
+from ._blocks import current_lease
 from ._client import Client
 from ._errors import (
     BlockedError,
+    DeadlockError,
     DeniedError,
     HeldError,
     InvalidError,
@@ -22,9 +25,10 @@ from ._errors import (
     UnsupportedError,
     ZklockError,
 )
-from ._hold import AsyncHold, Hold, current_lease
+from ._hold import Hold
 from ._lease import AsyncLease, BaseLease, Lease
 from ._models import Grant, HistoryPage, Holder, PrincipalUse, RecordedHold, State, Usage, Use, Waiter
+from ._renewals import Renewal
 from ._settings import Config
 from ._terms import Options
 
@@ -36,6 +40,7 @@ __all__ = [
     "BlockedError",
     "Client",
     "Config",
+    "DeadlockError",
     "DeniedError",
     "Grant",
     "HeldError",
@@ -50,6 +55,7 @@ __all__ = [
     "OverQuotaError",
     "PrincipalUse",
     "RecordedHold",
+    "Renewal",
     "RevokedError",
     "State",
     "UnavailableError",

@@ -1,6 +1,5 @@
 """The clock that times leases. It cannot be set back, and it counts system suspend."""
 
-import asyncio
 import sys
 import time
 
@@ -18,28 +17,10 @@ def now() -> float:
         return time.monotonic()
 
 
-class Alarm:
-    """Sleeps that count suspend. One timer looks at the clock for all the sleepers of an event loop."""
+class Clock:
+    """A client's clock. Only the test double's is ever ahead."""
 
-    def __init__(self) -> None:
-        self._sleepers: dict[asyncio.Future[None], float] = {}
-        self._ticking = False
+    ahead = 0.0
 
-    async def sleep(self, seconds: float) -> None:
-        woken: asyncio.Future[None] = asyncio.get_running_loop().create_future()
-        self._sleepers[woken] = now() + seconds
-        if not self._ticking:
-            self._tick()
-        try:
-            await asyncio.wait([woken], timeout=seconds)
-        finally:
-            self._sleepers.pop(woken, None)
-
-    def _tick(self) -> None:
-        moment = now()
-        for woken in [woken for woken, end in self._sleepers.items() if end <= moment]:
-            del self._sleepers[woken]
-            woken.set_result(None)
-        self._ticking = bool(self._sleepers)
-        if self._ticking:
-            asyncio.get_running_loop().call_later(CHECK_EVERY, self._tick)
+    def now(self) -> float:
+        return now() + self.ahead

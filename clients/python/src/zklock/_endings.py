@@ -15,6 +15,8 @@ _MAX_REASON_BYTES = 255
 class Ending:
     end: End = "released"
     reason: str = ""
+    keep: float = 0.0
+    """For how many more seconds the lock stays taken."""
 
     def __post_init__(self) -> None:
         choice("end", self.end, get_args(End))

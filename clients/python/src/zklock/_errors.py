@@ -6,7 +6,7 @@ from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from typing import TypeVar
 
-from ._models import MALFORMED, Holder, RecordedHold, parse_hold, parse_holder
+from ._models import MALFORMED, Holder, Json, RecordedHold, parse_hold, parse_holder
 
 
 class ZklockError(Exception):
@@ -27,6 +27,10 @@ class HeldError(ZklockError):
 
     `holders` says who, and is empty between two holders. `reason` is the first one's metadata["reason"].
     """
+
+
+class DeadlockError(HeldError):
+    """The request could only have waited for a hold that the same thread or task is inside."""
 
 
 class BlockedError(ZklockError):
@@ -54,7 +58,9 @@ class LeaseLostError(ZklockError):
     - "not_renewed": no renewal worked in time, and at most the stop margin is left.
     - "not_holder": the lock is gone already.
     - "revoked": the lease is good until its deadline, but is not renewed.
+    - "max_hold": it has been held for that long, and is not renewed.
     - "released": this process has released it.
+    - "abandoned": its block or its event loop ended without releasing it.
     - "forked": it belongs to the parent of this process.
     """
 
@@ -108,20 +114,26 @@ def caused_by(error: E, cause: ZklockError | None) -> E:
 def refusal(url: str, status: int, retry_after: str, body: bytes) -> ZklockError:
     """Make the error for an answer that is no success, whether the service or a proxy gave it."""
     try:
-        problem = json.loads(body)
-        code, detail = str(problem["code"]), str(problem["detail"])
-        holders = tuple(map(parse_holder, problem.get("holders", ())))
-        blocked_by = parse_hold(problem["blocked_by"]) if code == "blocked" else None
+        error = from_problem(status, json.loads(body))
     except MALFORMED:
-        problem, code, holders, blocked_by = {}, "", (), None
         detail = f"HTTP {status} from {url} is not zklock's answer; check the URL and any proxy in between"
+        error = from_problem(status, {"code": "", "detail": detail})
+    error.retry_after = _parse_retry_after(retry_after)
+    return error
+
+
+def from_problem(status: int, problem: Json) -> ZklockError:
+    code = str(problem["code"])
+    detail = str(problem["detail"])
+    holders = tuple(map(parse_holder, problem.get("holders", ())))
     revoked = problem.get("revoked") is True
 
     error: ZklockError
     if code == "held":
         error = HeldError(f"the lock is held by {_describe(holders)}" if holders else detail)
         error.reason = holders[0].reason if holders else ""
-    elif blocked_by:
+    elif code == "blocked":
+        blocked_by = parse_hold(problem["blocked_by"])
         error = BlockedError(_describe_block(blocked_by))
         error.blocked_by = blocked_by
     elif code == "not_holder":
@@ -136,10 +148,12 @@ def refusal(url: str, status: int, retry_after: str, body: bytes) -> ZklockError
         error = UnavailableError(detail)
     else:
         error = ZklockError(detail)
-    error.status, error.code, error.detail = status, code, detail
-    error.holders, error.revoked = holders, revoked
+    error.status = status
+    error.code = code
+    error.detail = detail
+    error.holders = holders
+    error.revoked = revoked
     error.request_id = problem.get("request_id", "")
-    error.retry_after = _parse_retry_after(retry_after)
     return error
 
 

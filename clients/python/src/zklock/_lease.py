@@ -1,10 +1,19 @@
 """A held lock, as the program sees it."""
 
 import asyncio
+import math
 import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Literal
 
-from . import _background
+from . import _clock
+from ._awaiting import AsyncDriver
+from ._blocking import BlockingDriver
+from ._closing import Closing
 from ._endings import End, Ending, shorten
+from ._errors import ZklockError
 from ._keeper import Keeper
 from ._models import Grant, RecordedHold
 from ._terms import Duration
@@ -24,17 +33,17 @@ class BaseLease:
     @property
     def token(self) -> int:
         """The fencing token."""
-        return self.grant.token
+        return self._keeper.token
 
     @property
     def slot(self) -> int | None:
         """With max_holders, a number from 0 that no other live holder has."""
-        return self.grant.slot
+        return self._keeper.first.slot
 
     @property
     def previous(self) -> RecordedHold | None:
         """For an exclusive hold with history, the lock's last recorded hold, if it has one."""
-        return self._keeper.previous
+        return self._keeper.first.previous
 
     @property
     def grant(self) -> Grant:
@@ -43,7 +52,7 @@ class BaseLease:
 
     def remaining(self) -> float:
         """Return the seconds until the deadline. The lease counts as lost its stop margin earlier."""
-        return self.grant.remaining()
+        return self._keeper.remaining()
 
     def check(self) -> None:
         """Raise LeaseLostError if the work must stop. It reads the clock, so it is right after a pause."""
@@ -52,6 +61,14 @@ class BaseLease:
     def __repr__(self) -> str:
         return f"<zklock.{type(self).__name__} {self.name!r} token={self.token}>"
 
+    def _stop_renewing(self, end: End, reason: str) -> Closing:
+        """Return the lease's one release, which has the ending of the first call."""
+        keeper = self._keeper
+        if not keeper.closings:
+            keeper.closings.append(Closing(keeper, Ending(end, shorten(reason))))
+        keeper.end("released")
+        return keeper.closings[0]
+
 
 class Lease(BaseLease):
     """A lease that renews itself until it is released or lost."""
@@ -59,68 +76,102 @@ class Lease(BaseLease):
     lost: threading.Event
     """This is set when the work must stop."""
 
-    def __init__(self, keeper: Keeper) -> None:
+    def __init__(self, keeper: Keeper, driver: BlockingDriver) -> None:
         super().__init__(keeper)
+        self._driver = driver
         self.lost = _Lost(keeper)
 
     def lengthen(self, ttl: Duration) -> None:
         """Raise the TTL, unless it is that long already. The stop margin stays."""
-        _background.run(self._keeper.lengthen(ttl))
+        self._driver.run(self._keeper.lengthen(ttl))
 
     def release(self, *, end: End = "released", reason: str = "") -> None:
         """Stop renewing and free the lock. Call it once the work has stopped, also after a loss.
 
-        Give end="failed" unless the work finished. A lost lease is never recorded as "released".
-        The reason is cut to 255 bytes.
+        Give end="failed" unless the work finished. A lost lease is never recorded as "released",
+        and only that end is followed by a keep. The reason is cut to 255 bytes.
 
         It raises LeaseLostError if the lock was not safely held until now. Further calls end as the
         first did. In a forked child it does nothing.
         """
-        if not self._keeper.is_inherited():
-            _background.run(self._keeper.release(Ending(end, shorten(reason))))
+        if self._keeper.is_inherited():
+            return
+        closing = self._stop_renewing(end, reason)
+        try:
+            self._driver.run(closing.run())
+        except ZklockError:
+            raise
+        except BaseException:
+            self._driver.run(closing.run_briefly())
+            raise
 
 
 class AsyncLease(BaseLease):
-    """A lease that renews itself, on the event loop that acquired it, until it is released or lost."""
+    """A lease that renews itself until it is released or lost, or its event loop is closed."""
 
     lost: asyncio.Event
     """This is set when the work must stop."""
 
-    def __init__(self, keeper: Keeper) -> None:
+    def __init__(self, keeper: Keeper, driver: AsyncDriver) -> None:
         super().__init__(keeper)
+        self._driver = driver
         self.lost = _AsyncLost(keeper)
 
     async def lengthen(self, ttl: Duration) -> None:
         """See Lease.lengthen."""
-        await self._keeper.lengthen(ttl)
+        await self._driver.run(self._keeper.lengthen(ttl))
 
     async def release(self, *, end: End = "released", reason: str = "") -> None:
         """See Lease.release. The release goes on if the caller is cancelled."""
-        await self._keeper.release(Ending(end, shorten(reason)))
+        if not self._keeper.is_inherited():
+            await self._driver.run_to_the_end(self._stop_renewing(end, reason).run())
+
+
+def call_on_loss(keeper: Keeper, callback: Callable[[], object]) -> None:
+    """Have the running loop make a call, at least once, when the lease is lost."""
+    loop = asyncio.get_running_loop()
+
+    def listener() -> None:
+        with suppress(RuntimeError):  # The loop is closed.
+            loop.call_soon_threadsafe(callback)
+
+    keeper.on_loss.append(listener)
+    if keeper.is_lost():
+        listener()
 
 
 class _Lost(threading.Event):
-    """An event that reads the clock, as a thread may wake from a pause before the keeper does."""
+    """An event whose waiters read the clock themselves, so they depend on no other thread to wake them."""
 
     def __init__(self, keeper: Keeper) -> None:
         super().__init__()
-        self._is_lost = keeper.is_lost
-        keeper.on_loss.append(self.set)
+        self._keeper = keeper
 
     def is_set(self) -> bool:
-        return super().is_set() or self._is_lost()
+        return super().is_set() or self._keeper.is_lost()
 
     def wait(self, timeout: float | None = None) -> bool:
-        return self.is_set() or super().wait(timeout) or self.is_set()
+        ends = time.monotonic() + (math.inf if timeout is None else timeout)
+        while not self.is_set():
+            nap = min(_clock.CHECK_EVERY, ends - time.monotonic())
+            if nap <= 0:
+                return False
+            if not self._keeper.end_reason():
+                nap = min(nap, self._keeper.stops_at - self._keeper.replicas.clock.now())
+            time.sleep(max(0.0, nap))
+        return True
 
 
 class _AsyncLost(asyncio.Event):
-    """An event that reads the clock, as the keeper cannot run while the loop is blocked."""
+    """An event that reads the clock, so that it is right before the loop has run again."""
 
     def __init__(self, keeper: Keeper) -> None:
         super().__init__()
-        self._is_lost = keeper.is_lost
-        keeper.on_loss.append(self.set)
+        self._keeper = keeper
+        call_on_loss(keeper, self.set)
 
     def is_set(self) -> bool:
-        return super().is_set() or self._is_lost()
+        return super().is_set() or self._keeper.is_lost()
+
+    async def wait(self) -> Literal[True]:
+        return self.is_set() or await super().wait()

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, TypeVar
 
-from . import _clock
+from ._clock import Clock
 
 S = TypeVar("S")
 T = TypeVar("T")
@@ -15,6 +15,8 @@ T = TypeVar("T")
 # A decoded JSON object. The parsers raise one of MALFORMED if it has the wrong shape.
 Json = dict[str, Any]
 MALFORMED = (ValueError, LookupError, TypeError, AttributeError)
+
+WAIT_DISCOUNT = 0.999
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,12 +95,16 @@ class Grant(Holder):
     previous: RecordedHold | None = None
     """For an exclusive grant with history, the lock's last recorded hold. A renewal has none."""
     _sent: float = field(repr=False, compare=False)
+    _clock: Clock = field(default_factory=Clock, repr=False, compare=False)
+
+    @property
+    def _started(self) -> float:
+        # The wait gets a finer margin, because all of it comes out of a lease that may be far shorter.
+        return self._sent + self.waited_seconds * WAIT_DISCOUNT
 
     def remaining(self) -> float:
         """Return the seconds for which nobody else can be granted the lock. It is negative afterwards."""
-        # The wait gets a finer margin, because all of it comes out of a lease that may be far shorter.
-        deadline = self._sent + self.waited_seconds * 0.999 + discount(self.ttl_seconds)
-        return deadline - _clock.now()
+        return self._started + discount(self.ttl_seconds) - self._clock.now()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -180,7 +186,7 @@ def parse_holder(data: Json) -> Holder:
     return Holder(**_holder_fields(data))
 
 
-def parse_grant(data: Json, sent: float) -> Grant:
+def parse_grant(data: Json, sent: float, clock: Clock) -> Grant:
     if not (isinstance(data["name"], str) and data["name"]):
         raise ValueError("a grant has a name")
     return Grant(
@@ -190,6 +196,7 @@ def parse_grant(data: Json, sent: float) -> Grant:
         replayed=data["replayed"],
         previous=_optional(parse_hold, data.get("previous")),
         _sent=sent,
+        _clock=clock,
     )
 
 

@@ -1,39 +1,37 @@
 """Single attempts on the replicas of a service, and the choice of which to try first."""
 
-import asyncio
 import json
 import math
-from collections import defaultdict
 from collections.abc import Callable
+from functools import partial
 from typing import TypeVar
 
-from . import _clock
-from ._connections import Connections, Request
-from ._errors import SilenceError, UnavailableError, ZklockError
+from ._clock import Clock
+from ._errors import SilenceError, UnavailableError, ZklockError, refusal
 from ._models import MALFORMED, Grant, Json, parse_grant
+from ._plans import Answer, Plan, Request, Send
+from ._pool import Pool
 from ._settings import Settings
-from ._tasks import abandon, spawn
 
 T = TypeVar("T")
 
-# Requests take turns, because a burst of thousands would keep the event loop so busy that all of them
-# time out. A turn ends with the answer or after a short time, so a silent or waiting request blocks nobody.
-_TURNS = 64
-_TURN_SECONDS = 0.2
+# A wait of at most so many TTLs keeps the margin that is taken from it under a quarter of the TTL.
+_SLICE_TTLS = 240
 
 
 class Replicas:
-    """The replicas of one service, as seen from one event loop. They are numbered from 0."""
+    """The replicas of one service, as one client sees them. They are numbered from 0."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, clock: Clock) -> None:
         self.settings = settings
+        self.clock = clock
         self.count = len(settings.urls)
         self.current = 0
-        self.alarm = _clock.Alarm()
-        self._connections = [Connections(url, settings) for url in settings.urls]
-        # Each replica and method has its own turns, so renewals queue only behind renewals.
-        self._turns: dict[tuple[int, str], asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(_TURNS))
-        self._probes: dict[int, tuple[float, asyncio.Task[bool]]] = {}
+        # The schedule of renewals keeps this up to date.
+        self.has_leases = False
+        self._pools = [Pool(settings, index) for index in range(self.count)]
+        self._probed = [-math.inf] * self.count
+        self._found_frozen = [-math.inf] * self.count
         self._redialed = -math.inf
 
     def after(self, replica: int) -> int:
@@ -52,64 +50,63 @@ class Replicas:
         connections too.
         """
         if sent >= self._redialed:
-            self._redialed = _clock.now()
-            for connections in self._connections:
-                connections.close_idle()
+            self._redialed = self.clock.now()
+            self.close()
 
-    async def close(self) -> None:
-        await asyncio.gather(*(task for each in self._connections for task in each.close_idle()))
+    def close(self) -> None:
+        for pool in self._pools:
+            pool.close_idle()
 
-    async def fetch(self, replica: int, request: Request, timeout: float, parse: Callable[[Json], T]) -> T:
-        body, _ = await self.send(replica, request, timeout)
-        return self._decode(replica, body, parse)
+    def longest_wait(self, ttl: float) -> float:
+        """Return how long one request for a lock may wait."""
+        return min(self.settings.wait_slice, ttl * _SLICE_TTLS)
 
-    async def fetch_grant(self, replica: int, request: Request, timeout: float) -> Grant:
-        body, sent = await self.send(replica, request, timeout)
-        return self._decode(replica, body, lambda data: parse_grant(data, sent))
+    def fetch(self, replica: int, request: Request, timeout: float, parse: Callable[[Json], T]) -> Plan[T]:
+        answer = yield from self.send(replica, request, timeout)
+        return self.decode(replica, answer, parse)
 
-    async def send(self, replica: int, request: Request, timeout: float) -> tuple[bytes, float]:
-        """Make one attempt. Return the body of a success, and a time just before the sending."""
-        limit = request.wait + timeout
-        tasks: list[asyncio.Task[object]] = []
+    def fetch_grant(self, replica: int, request: Request, timeout: float) -> Plan[Grant]:
+        answer = yield from self.send(replica, request, timeout)
+        return self.decode(replica, answer, lambda data: parse_grant(data, answer.sent, self.clock))
+
+    def send(self, replica: int, request: Request, timeout: float) -> Plan[Answer]:
+        """Make one attempt, and return its answer if that is a success."""
+        answer = yield from self.exchange(replica, request, timeout)
+        if answer.status != request.success:
+            raise refusal(self.settings.urls[replica], answer.status, answer.retry_after, answer.body)
+        return answer
+
+    def exchange(self, replica: int, request: Request, timeout: float) -> Plan[Answer]:
+        started = self.clock.now()
+        is_frozen = None
+        if request.wait > timeout and self.count > 1:
+            is_frozen = partial(self._is_frozen, replica, timeout, started)
+        # Renewals and releases get the last idle connection, so they work with no descriptor left.
+        leaves_one_idle = self.has_leases and request.method not in ("POST", "DELETE")
         try:
-            async with self._turns[replica, request.method]:
-                sent = _clock.now()
-                exchange = spawn(self._connections[replica].exchange(request))
-                tasks.append(exchange)
-                await asyncio.wait(tasks, timeout=min(limit, _TURN_SECONDS))
-            if not exchange.done():
-                if request.wait > timeout and self.count > 1:
-                    tasks.append(spawn(self._await_silence(replica, timeout)))
-                await asyncio.wait(tasks, timeout=limit - _TURN_SECONDS, return_when=asyncio.FIRST_COMPLETED)
-            if exchange.done():
-                return exchange.result(), sent
-        finally:
-            for task in tasks:
-                abandon(task)
-        self.redial(sent)
-        raise SilenceError(f"{self.settings.urls[replica]}: no answer in time")
+            answer = yield Send(self._pools[replica], request, timeout, leaves_one_idle, is_frozen)
+        except SilenceError:
+            self.redial(started)
+            raise
+        assert answer is not None
+        return answer
 
-    async def _await_silence(self, replica: int, timeout: float) -> None:
-        """Return when a replica freezes, which during a wait looks like having nothing to say yet."""
-        while True:
-            await asyncio.sleep(timeout)
-            # Waits share a recent probe, so that a thousand of them do not send a thousand.
-            if replica not in self._probes or _clock.now() - self._probes[replica][0] > timeout / 2:
-                self._probes[replica] = _clock.now(), spawn(self._is_silent(replica, timeout))
-            if await asyncio.shield(self._probes[replica][1]):
-                return
-
-    async def _is_silent(self, replica: int, timeout: float) -> bool:
-        try:
-            await self.send(replica, Request("GET", "/healthz"), timeout)
-        except ZklockError as error:
-            return isinstance(error, SilenceError)
-        return False
-
-    def _decode(self, replica: int, body: bytes, parse: Callable[[Json], T]) -> T:
+    def decode(self, replica: int, answer: Answer, parse: Callable[[Json], T]) -> T:
         """Keep some other server's 200 from passing for a grant or a free lock."""
         try:
-            return parse(json.loads(body))
+            return parse(json.loads(answer.body))
         except MALFORMED as error:
             url = self.settings.urls[replica]
             raise UnavailableError(f"the answer from {url} is not zklock's; check the URL") from error
+
+    def _is_frozen(self, replica: int, timeout: float, since: float) -> Plan[bool]:
+        """Tell a frozen replica from one that has nothing to say yet. Waits share a recent probe."""
+        if self._found_frozen[replica] < since and self.clock.now() - self._probed[replica] > timeout / 2:
+            self._probed[replica] = self.clock.now()
+            try:
+                yield from self.send(replica, Request("GET", "/healthz"), timeout)
+            except SilenceError:
+                self._found_frozen[replica] = self.clock.now()
+            except ZklockError:
+                pass
+        return self._found_frozen[replica] >= since

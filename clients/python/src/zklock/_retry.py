@@ -1,12 +1,12 @@
 """The pace of retries: round the replicas without a pause, and a pause between rounds."""
 
-import asyncio
+import math
 import random
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from typing import TypeVar
 
-from . import _clock
 from ._errors import OverQuotaError, UnavailableError, UntrustedError, ZklockError, caused_by
+from ._plans import Pause, Plan
 from ._replicas import Replicas
 
 T = TypeVar("T")
@@ -24,11 +24,18 @@ def backoff(rounds: int) -> float:
     return _random.uniform(most / 2, most)
 
 
-class Retrier:
-    """Paces the attempts of one call."""
+def clean_up_time(replicas: Replicas) -> float:
+    """Return the time for a clean-up, which is enough to try a second replica."""
+    return replicas.settings.attempt_timeout + 1
 
-    def __init__(self, replicas: Replicas) -> None:
+
+class Retrier:
+    """Paces the attempts of one call, which together take at most `limit` seconds."""
+
+    def __init__(self, replicas: Replicas, limit: float = math.inf) -> None:
         self._replicas = replicas
+        self._now = replicas.clock.now
+        self._ends = self._now() + limit
         self.replica = replicas.current
         self.reset()
 
@@ -49,9 +56,10 @@ class Retrier:
     @property
     def timeout(self) -> float:
         """The time for the next attempt. It grows so that a service that is slow everywhere can answer."""
-        return self._replicas.settings.attempt_timeout * (1 << min(self._failures // self._replicas.count, 2))
+        growth = 1 << min(self._failures // self._replicas.count, 2)
+        return max(0.0, min(self._replicas.settings.attempt_timeout * growth, self._ends - self._now()))
 
-    async def failed(self, cause: ZklockError, wait_left: float = 0.0) -> None:
+    def failed(self, cause: ZklockError, wait_left: float = 0.0) -> Plan[None]:
         """Return when it is time for another attempt, or raise the error that ends the call."""
         self._over_quota.pop(self.replica, None)
         if isinstance(cause, OverQuotaError):
@@ -59,7 +67,7 @@ class Retrier:
         self.replica = self._replicas.leave(self.replica)
         self._failures += 1
         if self._failures == 1:
-            self._first_failure = _clock.now()
+            self._first_failure = self._now()
         if isinstance(cause, UntrustedError):
             self._untrusted += 1
         self._retry_after = max(self._retry_after, cause.retry_after)
@@ -70,19 +78,20 @@ class Retrier:
         pause = 0.0
         if into_round == 0:
             pause, self._retry_after = self._retry_after + backoff(rounds), 0.0
-        left = max(self._first_failure + self._replicas.settings.retry_for - _clock.now(), wait_left)
-        if rounds > 0 and (pause >= left or self._untrusted == self._failures):
+        left = max(self._first_failure + self._replicas.settings.retry_for - self._now(), wait_left)
+        is_hopeless = rounds > 0 and (pause >= left or self._untrusted == self._failures)
+        if is_hopeless or self._now() + pause >= self._ends:
             if self.over_quota:
                 raise self.over_quota
             raise caused_by(UnavailableError(f"the lock service is unavailable: {cause}"), cause)
-        await asyncio.sleep(pause)
+        yield Pause(pause)
 
 
-async def retry(replicas: Replicas, attempt: Callable[[int, float], Awaitable[T]]) -> T:
+def retry(replicas: Replicas, attempt: Callable[[int, float], Plan[T]], limit: float = math.inf) -> Plan[T]:
     """Repeat attempt(replica, timeout) until it gets a definite answer."""
-    retrier = Retrier(replicas)
+    retrier = Retrier(replicas, limit)
     while True:
         try:
-            return await attempt(retrier.replica, retrier.timeout)
+            return (yield from attempt(retrier.replica, retrier.timeout))
         except UnavailableError as error:
-            await retrier.failed(error)
+            yield from retrier.failed(error)

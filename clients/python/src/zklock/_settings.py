@@ -6,9 +6,9 @@ import ssl
 from collections.abc import Sequence
 from typing import TypedDict
 
-import httpx
-
+from ._addresses import Address, parse_address
 from ._errors import InvalidError
+from ._proxies import proxy_for
 from ._terms import Duration, seconds
 
 # The longest wait that the service takes in one request.
@@ -53,9 +53,12 @@ class Settings:
         if unknown := config.keys() - Config.__optional_keys__:
             known = ", ".join(Config.__annotations__)
             raise TypeError(f"there is no setting {min(unknown)!r}; choose from urls, {known}")
-        self.urls = _urls(urls)
+        self.addresses = _addresses(urls)
+        self.urls = tuple(address.url for address in self.addresses)
         self.api_key = _api_key(config.get("api_key"))
-        self.tls = _tls(config, needed=any(url.startswith("https:") for url in self.urls))
+        self.proxies = tuple(map(proxy_for, self.addresses))
+        peers = (*self.addresses, *(proxy.address for proxy in self.proxies if proxy))
+        self.tls = _tls(config, needed=any(peer.tls for peer in peers))
 
         retry_for = _duration("retry_for", config.get("retry_for"))
         self.retry_for = 10.0 if retry_for is None else retry_for
@@ -74,29 +77,26 @@ def _variable(setting: str) -> str:
     return _trim(os.environ.get(f"ZKLOCK_{setting.upper()}", ""))
 
 
-def _urls(given: Urls | None) -> tuple[str, ...]:
+def _addresses(given: Urls | None) -> tuple[Address, ...]:
     if given is None:
         given = _variable("url") or "http://127.0.0.1:8080"
     texts = given.split(",") if isinstance(given, str) else given
-    urls = tuple(_base_url(text) for text in map(_trim, texts) if text)
-    if not urls:
+    addresses = tuple(_address(text) for text in map(_trim, texts) if text)
+    if not addresses:
         raise InvalidError("no URL is given; name at least one replica, like http://127.0.0.1:8080")
-    return urls
+    return addresses
 
 
-def _base_url(text: str) -> str:
+def _address(text: str) -> Address:
     if "@" in text:  # The URL is not quoted, since it may hold a password.
         raise InvalidError("a URL has a user name in it; leave that out, and use an API key")
     wrong = InvalidError(f"{text!r} is not the URL of a replica; write it like http://127.0.0.1:8080")
+    if re.search(r"[?#\s]", text):
+        raise wrong
     try:
-        url = httpx.URL(text)
-    except httpx.InvalidURL:
+        return parse_address(text)
+    except ValueError:
         raise wrong from None
-    if url.scheme not in ("http", "https") or not url.host or re.search(r"[?#\s]", text):
-        raise wrong
-    if url.port is not None and not 0 < url.port < 65536:
-        raise wrong
-    return str(url).rstrip("/")
 
 
 def _api_key(given: str | None) -> str:

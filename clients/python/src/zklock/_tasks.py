@@ -27,12 +27,6 @@ def _forget(task: asyncio.Task[object]) -> None:
         task.exception()  # Asyncio logs an exception that nobody has looked at.
 
 
-def abandon(task: asyncio.Task[object]) -> None:
-    """Cancel a task until it ends. Once is not enough, as httpx can miss it while it connects."""
-    if task.cancel():
-        task.get_loop().call_later(0.1, abandon, task)
-
-
 async def finish(task: asyncio.Task[T]) -> T:
     """Await a task that goes on even if the caller is cancelled."""
     try:
@@ -41,10 +35,3 @@ async def finish(task: asyncio.Task[T]) -> T:
         await asyncio.wait([task], timeout=_GRACE)
         raise
     return task.result()
-
-
-async def try_for(seconds: float, work: Coroutine[object, object, object]) -> None:
-    """Give work a limited time, and ignore how it ends."""
-    task = spawn(work)
-    task.get_loop().call_later(seconds, abandon, task)
-    await asyncio.wait([task])

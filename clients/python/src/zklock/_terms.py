@@ -1,9 +1,10 @@
 """The terms of an acquisition, and the checks on what callers pass."""
 
+import copy
 import math
 import os
 import socket
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime, timedelta
 from typing import Literal, TypedDict, get_args
 from urllib.parse import quote
@@ -13,6 +14,8 @@ from ._models import Json
 
 Duration = float | timedelta
 BlockOn = Literal["expiry", "failure"]
+
+_MAX_KEEP = 7 * 86400
 
 
 class Options(TypedDict, total=False):
@@ -45,15 +48,27 @@ class Options(TypedDict, total=False):
     block_on: BlockOn | None
     """Shuts the lock until somebody clears it, if the lease expires or, with "failure", also if
     the work fails. It implies history, and is for exclusive holds."""
+    keep: Duration | None
+    """After work that succeeded, leaves the lock taken until this long after the grant, up to a week.
+    It is not for grant."""
+    max_hold: Duration | None
+    """The lease counts as lost this long after the grant, and is renewed no more. It is not for grant."""
+    ride_out: Duration | None
+    """The length of an outage that the work should survive. The lease is renewed as often as that takes,
+    provided that 99% of the TTL is at least 2 s more than this and the stop margin together."""
+    reentrant: bool
+    """Lets a thread or task that is inside a hold of this lock enter with the same lease, whose terms
+    then apply. It is only for hold."""
 
 
 class Terms:
     """A name and its Options, checked and with the defaults filled in."""
 
-    def __init__(self, name: str, options: Options) -> None:
+    def __init__(self, name: str, options: Options, call: Literal["hold", "acquire", "grant"]) -> None:
         if unknown := options.keys() - Options.__optional_keys__:
             known = ", ".join(Options.__annotations__)
             raise TypeError(f"there is no option {min(unknown)!r}; choose from {known}")
+        self.name = name
         self.path = lock_path(name)
         self.wait = seconds("wait", options.get("wait", 0), may_be_infinite=True)
         self.ttl = seconds("ttl", options.get("ttl", 10))
@@ -65,14 +80,15 @@ class Terms:
                 "give a stop_margin of at most half the TTL"
             )
         self._owner = text("the owner", options.get("owner") or "")
-        self._shared = flag("shared", options.get("shared", False))
         history = options.get("history")
         self._history = None if history is None else flag("history", history)
         block_on = options.get("block_on")
         self.block_on = None if block_on is None else choice("block_on", block_on, get_args(BlockOn))
-        self._max_holders = options.get("max_holders")
-        self._also = names("also", options.get("also") or ())
-        self._or = names("or_", options.get("or_") or ())
+        max_holders = options.get("max_holders")
+        self.max_holders = None if max_holders is None else whole("max_holders", max_holders)
+        self.is_shared = flag("shared", options.get("shared", False)) or max_holders is not None
+        self.also = names("also", options.get("also") or ())
+        self.or_ = names("or_", options.get("or_") or ())
         self._priority = whole("priority", options.get("priority", 0))
         metadata = options.get("metadata") or {}
         if not isinstance(metadata, Mapping):
@@ -82,18 +98,47 @@ class Terms:
             for key, value in metadata.items()
         }
 
+        self.keep = keep_seconds(options.get("keep"))
+        max_hold = options.get("max_hold")
+        self.max_hold = None if max_hold is None else seconds("max_hold", max_hold)
+        if self.max_hold == 0:
+            raise InvalidError("max_hold is 0; give the work some time, or None for no limit")
+        self.ride_out = seconds("ride_out", options.get("ride_out") or 0)
+        self.reentrant = flag("reentrant", options.get("reentrant", False))
+        if self.reentrant and call != "hold":
+            raise InvalidError(
+                f"reentrant is for hold, since a lease from {call} belongs to no thread or task"
+            )
+        if call == "grant" and (self.keep or self.max_hold or self.ride_out):
+            raise InvalidError(
+                "keep, max_hold and ride_out are for hold and acquire; release takes a keep too"
+            )
+
+    @property
+    def queue(self) -> tuple[object, ...]:
+        """This is equal for two requests of which the later cannot be served first."""
+        return self.name, *self.also, None, *self.or_, self.is_shared, self._priority
+
+    def renamed(self, rename: Callable[[str], str]) -> "Terms":
+        terms = copy.copy(self)
+        terms.name = rename(self.name)
+        terms.path = lock_path(terms.name)
+        terms.also = names("also", map(rename, self.also))
+        terms.or_ = names("or_", map(rename, self.or_))
+        return terms
+
     def body(self, wait: float, keep_place: float) -> Json:
         """Leave out the parameters that are not in use."""
         # This is worked out late, because a decorated function may be called in a forked child.
         owner = self._owner or f"{socket.gethostname()}:{os.getpid()}"
         body: Json = {"ttl_seconds": self.ttl, "wait_seconds": round(wait, 6), "owner": owner}
-        body["mode"] = "shared" if self._shared or self._max_holders is not None else "exclusive"
-        if self._max_holders is not None:
-            body["max_holders"] = self._max_holders
-        if self._also:
-            body["also"] = self._also
-        if self._or:
-            body["or"] = self._or
+        body["mode"] = "shared" if self.is_shared else "exclusive"
+        if self.max_holders is not None:
+            body["max_holders"] = self.max_holders
+        if self.also:
+            body["also"] = self.also
+        if self.or_:
+            body["or"] = self.or_
         if self._priority:
             body["priority"] = self._priority
         if self._metadata:
@@ -114,6 +159,13 @@ def seconds(what: str, value: Duration, *, may_be_infinite: bool = False) -> flo
     if math.isinf(number) and not may_be_infinite:
         raise InvalidError(f"{what} is infinite; give a number of seconds")
     return float(number)
+
+
+def keep_seconds(value: Duration | None) -> float:
+    keep = 0.0 if value is None else seconds("keep", value)
+    if keep > _MAX_KEEP:
+        raise InvalidError(f"keep is {keep:g} s; give at most 7 days")
+    return keep
 
 
 def whole(what: str, value: int) -> int:
@@ -160,6 +212,6 @@ def lock_path(name: str, route: str = "/locks/") -> str:
     if not text("the lock's name", name):
         raise InvalidError("the lock's name is empty")
     if name in (".", ".."):
-        # Unescaped, httpx would resolve these to another route.
+        # Unescaped, a proxy could resolve these to another route.
         return route + "%2E" * len(name)
     return route + quote(name, safe="")

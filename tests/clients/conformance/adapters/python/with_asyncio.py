@@ -1,75 +1,94 @@
 """The adapter for the asyncio Python client."""
 
 import asyncio
+import os
 
 import zklock
 
-from protocol import (
-    Command,
-    WorkError,
-    check,
-    commands,
-    emit,
-    emit_history,
-    emit_locks,
-    increment,
-    reporting_the_end,
-    summary,
-)
+import protocol
+from protocol import Command, WorkError, check, commands, double, emit, increment, reporting
 
-locks = zklock.AsyncClient()
+locks = double.async_client() if double else zklock.AsyncClient()
+acquired: dict[str, zklock.AsyncLease] = {}
 steps: asyncio.Queue[Command] = asyncio.Queue()
 
 
 async def work(lease: zklock.AsyncLease) -> None:
-    emit("holding", name=lease.name, token=str(lease.token), previous=summary(lease.previous))
+    emit("holding", **protocol.of_lease(lease))
     while True:
-        step = await steps.get()
-        match step.do:
-            case "check":
-                check(lease, step.block_seconds)
-            case "inspect":
-                await asyncio.gather(*(locks.inspect(lease.name) for _ in range(step.count)))
-                emit("inspected")
-            case "increment":
-                await asyncio.to_thread(increment, step.url, lease.token)
-            case "finish":
+        try:
+            step = await steps.get()
+            if step.do == "finish":
                 return
-            case "fail":
-                raise WorkError
+            await obey(step, lease)
+        except asyncio.CancelledError:
+            if not lease.lost.is_set():
+                raise
+            emit("stop")
+
+
+async def obey(step: Command, lease: zklock.AsyncLease) -> None:
+    match step.do:
+        case "check":
+            check(lease, step.block_seconds)
+        case "inspect":
+            await asyncio.gather(*(locks.inspect(lease.name) for _ in range(step.count)))
+            emit("inspected")
+        case "increment":
+            # The counter's answer must be reported, even if the work is told to stop meanwhile.
+            incrementing = asyncio.create_task(asyncio.to_thread(increment, step.url, lease.token))
+            await asyncio.shield(incrementing)
+        case "nest":
+            with reporting("nested", outcome="done"):
+                async with locks.hold(step.name, **step.options()):
+                    pass
+        case "fail":
+            raise WorkError
 
 
 async def hold(terms: Command) -> None:
-    with reporting_the_end():
+    with reporting("ended", outcome="done"):
         async with locks.hold(terms.name, **terms.options()) as lease:
-            working = asyncio.create_task(work(lease))
-            try:
-                await asyncio.shield(working)
-            except asyncio.CancelledError:
-                if not lease.lost.is_set():
-                    working.cancel()
-                    raise
-                emit("stop")
-                await working
+            await work(lease)
 
 
-async def call(command: Command) -> None:
+async def call(command: Command) -> protocol.Fields:
     name = command.name
+    token = int(command.token or 0)
     match command.do:
+        case "grant":
+            return protocol.of_lease(await locks.grant(name, **command.options()))
+        case "renew":
+            await locks.renew(name, token)
+        case "renew_many":
+            return protocol.of_renewals(await locks.renew_many(command.names_and_tokens()))
         case "release":
-            await locks.release(name, int(command.token), end=command.end, reason=command.reason)
-            emit("answered")
-        case "clear":
-            await locks.clear(name, int(command.token), reason=command.reason)
-            emit("answered")
-        case "history":
-            emit_history(
-                await locks.history(name, limit=command.limit, cursor=command.cursor, at=command.moment())
+            await locks.release(
+                name, token, end=command.end, reason=command.reason, keep=command.keep_seconds
             )
+        case "revoke":
+            await locks.revoke(name, token, reason=command.reason)
+        case "clear":
+            await locks.clear(name, token, reason=command.reason)
+        case "state":
+            return protocol.of_state(await locks.inspect(name))
+        case "history":
+            page = await locks.history(name, limit=command.limit, cursor=command.cursor, at=command.moment())
+            return protocol.of_history(page)
         case "list":
-            emit_locks([state async for state in locks.list(name, blocked=command.blocked)])
+            return protocol.of_locks([state async for state in locks.list(name, blocked=command.blocked)])
         case "usage":
-            emit("answered", max_bytes=(await locks.usage()).max_bytes)
+            return {"max_bytes": (await locks.usage()).max_bytes}
+        case "acquire":
+            acquired[name] = await locks.acquire(name, **command.options())
+            return protocol.of_lease(acquired[name])
+        case "lost":
+            return protocol.of_losses(acquired.values())
+        case "drop":
+            await acquired.pop(name).release()
+        case _:
+            return protocol.control_double(command)
+    return {}
 
 
 async def main() -> None:
@@ -79,10 +98,12 @@ async def main() -> None:
             holding = asyncio.create_task(hold(command))
         elif command.do == "cancel":
             holding.cancel()
-        elif command.do in ("release", "clear", "history", "list", "usage"):
-            await call(command)
-        else:
+        elif command.is_for_the_work:
             steps.put_nowait(command)
+        else:
+            with reporting("answered") as answer:
+                answer.update(await call(command))
+    os._exit(0)
 
 
 asyncio.run(main())
