@@ -1,5 +1,6 @@
 """What a program does to a library: signals, finalisers, exit, process pools, gevent and descriptors."""
 
+import asyncio
 import contextlib
 import gc
 import itertools
@@ -10,6 +11,7 @@ import threading
 import pytest
 from fake import PATIENCE, SILENT, TOKEN, TTL, grant, renew_all
 
+import zklock
 from zklock import _renewer
 
 PRELUDE = f"""
@@ -289,3 +291,19 @@ for _ in range(20):
 print(os.dup(0) - before)
 """
     assert run_program(program) == "1\n"
+
+
+def test_a_block_never_looks_abandoned_to_a_renewer_that_runs_at_any_moment(locks, replica):
+    async_locks = zklock.AsyncClient(replica.url, attempt_timeout=PATIENCE)
+
+    async def async_with_statement():
+        async with async_locks.hold("x", ttl=TTL):
+            pass
+
+    sys.setprofile(lambda *event: [client._core.schedule.live() for client in (locks, async_locks)])
+    try:
+        with_statement(locks)
+        asyncio.run(async_with_statement())
+    finally:
+        sys.setprofile(None)
+    assert [request.query for request in replica.seen("DELETE")] == [{}, {}]

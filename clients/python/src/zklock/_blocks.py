@@ -45,7 +45,8 @@ class BaseHold:
         self._terms = terms
         self._entered = False
         self._is_reentry = False
-        self._exit_method: Callable[[], object] = lambda: None
+        # One of these is alive for as long as a with statement runs the block. See `tracked`.
+        self._signs: list[weakref.ref[object]] = []
 
     def _begin(self) -> Keeper | None:
         """Return the enclosing lease if this is a re-entry, and None if the lock must be taken."""
@@ -61,7 +62,10 @@ class BaseHold:
 
     def _tie_to_block(self, lease: BaseLease) -> None:
         """Have the lease renewed only while the block lasts or, under an ExitStack, while it is in use."""
-        lease._keeper.anchor = self._exit_method if self._exit_method() else weakref.ref(lease)
+        signs = self._signs
+        if not any(sign() for sign in signs):
+            signs.append(weakref.ref(lease))
+        lease._keeper.anchor = lambda: any(sign() for sign in signs)
         _nesting.note_entry(lease._keeper)
 
 
@@ -72,9 +76,15 @@ class _TrackedExit:
     def __get__(self, hold: BaseHold | None, kind: type | None = None) -> Callable[..., object]:
         if hold is None:
             return self._method
-        bound = functools.partial(self._method, hold)
-        hold._exit_method = weakref.ref(bound)
+        bound = functools.partial(self._call, hold)
+        hold._signs.append(weakref.ref(bound))
         return bound
+
+    def _call(self, hold: BaseHold, *raised: object) -> object:
+        result = self._method(hold, *raised)
+        if result is not None:  # `async with` now lets go of the method, and keeps its coroutine instead.
+            hold._signs.append(weakref.ref(result))
+        return result
 
 
 def tracked(exit_method: F) -> F:

@@ -60,4 +60,5 @@ with locks.hold(NAME, ttl=120, ride_out=88) as holder:
 
 for thread in threads:
     thread.join()
+assert len(tokens) == WAITERS, f"only {len(tokens)} had their turns"
 print(len(tokens), "had their turns")
