@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/require"
@@ -20,32 +19,6 @@ func (s *site) block(name, owner, reason string) harness.Answer {
 	grant := s.OK(s.t, harness.Acquire(name, harness.Claim{TTL: long, Owner: owner, BlockOn: "failure"}))
 	s.OK(s.t, grant.Release().Query("end", "failed").Query("reason", reason))
 	return grant
-}
-
-// countDeletes makes the page count them as it sends them, so that a test need not wait to see none.
-func (b *tab) countDeletes() (count func() int) {
-	b.t.Helper()
-	b.beforeLoad(`{
-		const realFetch = fetch;
-		globalThis.deletes = 0;
-		globalThis.fetch = (url, how) => (deletes += how.method === "DELETE", realFetch(url, how));
-	}`)
-	return func() int { return eval[int](b, `deletes`) }
-}
-
-// clickAs clicks an element with the given click of a series: 2 is the end of a double click.
-func (b *tab) clickAs(selector string, count int64) {
-	b.t.Helper()
-	at := eval[[]float64](b, fmt.Sprintf(`{
-		const box = document.querySelector(%q).getBoundingClientRect();
-		[box.x + box.width / 2, box.y + box.height / 2];
-	}`, selector))
-	for _, event := range []input.DispatchMouseEventParams{{Type: "mousePressed"}, {Type: "mouseReleased"}} {
-		event.X, event.Y = at[0], at[1]
-		event.Button = "left"
-		event.ClickCount = count
-		call(b, input.DispatchMouseEvent, event)
-	}
 }
 
 func TestBlockedLocksStandOutAndCanBeListedAlone(t *testing.T) {
@@ -91,28 +64,25 @@ func TestClearingTakesAReasonAndADeliberateAct(t *testing.T) {
 	s, b := begin(t)
 	grant := s.block("migrate", "deploy-3", "exit status 1")
 	s.queue("migrate", "deploy-4", 1)
-	deletes := b.countDeletes()
 	b.open("ui?lock=migrate")
 	b.click("#offer-clear")
 	b.want("#confirm :is(h2, dd, button)", "Clear this block?", "migrate", "deploy-3", tokenOf(grant), "Cancel", "Clear the block")
-	b.clickAs("#clear", 1) // a phone may report a double tap as two first clicks
-	b.giveReason("  ")
-	b.clickAs("#clear", 1)
+	b.click("#proceed")
+	b.wantFocus("#reason")
+	b.proceed("  ")
 	b.giveReason("never mind")
-	b.press(kb.Enter)
-	b.clickAs("#clear", 2)
 	b.press(kb.Escape + kb.Enter)
-	b.want("#confirm :disabled", "Clear the block")
+	b.want("#confirm h2", "Clear this block?")
+	b.click("#proceed") // The earlier reason is gone.
+	b.paste("rolled back é+1=2#x")
 	b.press(kb.Enter)
-	b.want("#confirm h2")
-	require.Zero(t, deletes())
+	b.wantFocus("#proceed")
+	require.Zero(t, b.sent("DELETE"))
 
-	b.press(kb.Enter)
-	b.giveReason("rolled back é+1=2#x")
 	b.onEveryScreen("clear")
-	b.press(kb.Tab + kb.Tab + kb.Enter)
+	b.press(kb.Enter)
 	b.want("#notice", "Cleared the block that deploy-3 (token "+tokenOf(grant)+") left on migrate.")
-	require.Equal(t, 1, deletes())
+	require.Equal(t, 1, b.sent("DELETE"))
 	b.want("#holders .owner", "deploy-4")
 	b.want("#block")
 	b.want("#timeline :is(.verb, .why:not(:empty))", "Acquired", "Failed", "exit status 1", "Cleared", "rolled back é+1=2#x")
@@ -126,8 +96,7 @@ func TestClearingOpensOnlyTheBlockShown(t *testing.T) {
 	s.OK(t, harness.Clear("migrate", first.Lease.Token))
 	second := s.block("migrate", "second", "")
 	b.want("#rows .owner", "second")
-	b.giveReason("repaired")
-	b.click("#clear")
+	b.proceed("repaired")
 	b.wantPart("#confirm-result", tokenOf(first)+" no longer blocks this lock")
 	require.Equal(t, second.Lease.Token, s.AwaitBlock(t, "migrate").Token)
 }
@@ -138,13 +107,14 @@ func TestTheTextOfABlockStaysTextAndFits(t *testing.T) {
 	s.block("job", odd, odd)
 	b.open("ui")
 	b.want("#rows :is(.owner, .reason)", odd, "failed: "+odd)
+	b.want("#concerns .why", odd+" failed: "+odd)
 	b.onEveryScreen("odd-list")
 	b.click("#rows .name")
 	b.want("#detail :is(.owner, .why:not(:empty))", odd, odd, odd, odd)
 	b.click("#offer-clear")
 	b.giveReason(odd)
 	b.onEveryScreen("odd-block")
-	b.click("#clear")
+	b.click("#proceed")
 	b.want("#timeline .why", "", odd, odd)
 	require.Zero(t, eval[int](b, `document.querySelectorAll(":is(main, dialog) :is(img, b)").length`))
 }
@@ -174,6 +144,6 @@ func TestAFinishedHolderIsNeitherRevokedNorOverdue(t *testing.T) {
 	b.click("#rows .end")
 	b.want("#confirm button", "Cancel", "Force release")
 	b.want("#choice p:not(#finished-help)")
-	b.click("#release")
+	b.proceed("run it again")
 	b.want("#rows .name", "working")
 }

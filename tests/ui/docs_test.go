@@ -11,11 +11,22 @@ import (
 	"example.com/zklock/tests/harness"
 )
 
+// activate clicks a control of Swagger UI without aiming, since those move while it draws.
+func (b *tab) activate(selector string) {
+	b.t.Helper()
+	b.wantTrue(fmt.Sprintf(`{
+		const control = document.querySelector(%q);
+		control.focus();
+		control.click();
+		true;
+	}`, selector))
+}
+
 // tryOut sends an operation's example from Swagger UI.
 func (b *tab) tryOut(operation string) {
 	b.t.Helper()
 	for _, control := range []string{".opblock-summary-control", ".try-out__btn", ".execute"} {
-		b.click("#operations-locks-" + operation + " " + control)
+		b.activate("#operations-locks-" + operation + " " + control)
 	}
 }
 
@@ -23,19 +34,21 @@ func TestTryItOutTakesALock(t *testing.T) {
 	s, b := begin(t)
 	b.open("docs/")
 	b.wantPart(".opblock-summary", "Acquire a lock")
-	b.shoot("docs")
-	// Held first, so that the outcome does not depend on the example's short TTL.
 	rival := s.hold("account-42", "rival")
 	b.tryOut("acquireLock")
 	const status = ".live-responses-table tbody .response-col_status"
 	b.wantPart(status, "409")
 	b.want(".request-url pre", s.url+"locks/account-42")
-	require.NotContains(t, strings.Join(b.texts(".curl-command"), ""), "Idempotency-Key", "readers would share one lock")
+	require.NotContains(t, eval[string](b, `document.querySelector(".curl-command").textContent`), "Idempotency-Key", "readers would share one lock")
 
 	s.OK(t, rival.Release())
-	b.click(".execute")
+	b.activate(".execute")
 	b.wantPart(status, "200")
 	b.wantPart(".live-responses-table .microlight", `"owner": "billing-7"`)
+	b.wantPart(".live-responses-table .microlight", `"ttl_seconds": 300`) // time enough to renew it by hand
+
+	b.do(`document.querySelector(".live-responses-table").scrollIntoView()`)
+	b.onEveryScreen("docs")
 }
 
 // This also shows that a tab notices the faults whose absence every test asserts.

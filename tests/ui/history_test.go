@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -43,8 +42,7 @@ func TestTheTimelineSaysHowEachHoldEnded(t *testing.T) {
 	stuck := s.record(name, "stuck")
 	b.want("#timeline li:first-child :is(.owner, .outcome, .token, .verb)", "stuck", "holding", tokenOf(stuck), "Acquired")
 	b.click("#holders .end")
-	b.giveReason("its host is off")
-	b.click("#release")
+	b.forceRelease("its host is off")
 	b.want("#timeline li:first-child :is(.outcome, .verb, .why:not(:empty))", "forced", "Acquired", "Forced out", "its host is off")
 	b.onEveryScreen("timeline")
 
@@ -85,7 +83,9 @@ func TestOlderHoldsComeInPages(t *testing.T) {
 	b.want("#timeline .owner", owners[:25]...)
 	b.click("#older")
 	b.want("#timeline .owner", owners[25:50]...)
-	b.press(kb.Enter)
+	b.wantFocus("#history-title")
+	b.wantInView("#history-title")
+	b.click("#older")
 	b.want("#timeline .owner", owners[50:]...)
 	b.want("#history [aria-disabled=true]", "Older")
 	run(b, chromedp.Reload())
@@ -103,19 +103,26 @@ func TestOlderHoldsComeInPages(t *testing.T) {
 func TestALockIsShownWithoutItsHistory(t *testing.T) {
 	s, b := begin(t)
 	s.record("job", "worker")
-	s.intercept(func(w http.ResponseWriter, r *http.Request) bool {
-		failing := strings.HasPrefix(r.URL.Path, "/history/")
-		if failing {
-			w.WriteHeader(http.StatusBadGateway)
-		}
-		return failing
-	})
+	s.fail("/history/")
 	b.open("ui?lock=job")
 	b.wantPart("#history-trouble", "status 502")
 	b.want("#holders .owner", "worker")
 	b.want("#no-holds")
 
-	s.hook.Store(nil)
+	s.mend()
 	b.want("#timeline .owner", "worker")
 	b.want("#history-trouble")
+
+	// A history that hangs is marked as late, and does not hold up the rest.
+	b.awaitIdle()
+	b.manual = true
+	s.hang("/history/")
+	b.advance(2 * time.Second)
+	b.wantTrue(`probe.busy === 1`)
+	s.queue("job", "next", 1)
+	b.advance(4 * time.Second)
+	b.want("#queue .owner", "next")
+	b.want("#health", "Ensemble reachable")
+	b.wantPart("#history-trouble", "late")
+	b.want("#history.stale .owner", "worker")
 }

@@ -1,6 +1,7 @@
 package ui_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -29,7 +30,7 @@ func TestASemaphoreShowsItsSlotsAndItsLowestLimit(t *testing.T) {
 	b.shoot("semaphore")
 
 	b.click("#holders article:last-child .end")
-	b.click("#revoke")
+	b.proceed("hung")
 	b.want("#holders .revoked", "", "revoked")
 	b.click("#back")
 	b.want("#rows .revoked", "1 revoked")
@@ -51,7 +52,7 @@ func TestAGrantOfSeveralNamesLinksThemAndEndsAsOne(t *testing.T) {
 	b.click("#holders .end")
 	b.want("#confirm .names", "a\nc")
 	b.shoot("several")
-	b.click("#release")
+	b.forceRelease("hung")
 	b.want("#free", "Nobody holds this lock.")
 	s.WantFree(t, "a")
 	s.WantFree(t, "c")
@@ -66,10 +67,7 @@ func TestALongLeaseAndItsReasonAreReadable(t *testing.T) {
 	b.open("ui")
 	b.want("#rows .reason", reason)
 	b.want("#rows .lease span", "1d 12h")
-	require.True(t, eval[bool](b, fits))
-	b.shoot("long")
-	run(b, chromedp.EmulateViewport(375, 760))
-	require.True(t, eval[bool](b, fits))
+	b.onEveryScreen("long")
 
 	b.click("#rows .name")
 	b.want("#holders :is(.reason, .ttl)", reason, "1d 12h 30m")
@@ -77,5 +75,37 @@ func TestALongLeaseAndItsReasonAreReadable(t *testing.T) {
 	b.want("#holders :is(.lease span, .ttl)", "6d 23h", "7d")
 	b.click("#holders .end")
 	b.wantPart("#revoke-help", "7d, so")
-	b.shoot("phone-confirm")
+}
+
+func TestHoldersAndWaitersPastTheFirstHundredAreInReach(t *testing.T) {
+	s, b := begin(t)
+	reader := func(owner string) harness.Request {
+		return harness.Acquire("catalog", harness.Claim{TTL: long, Owner: owner, Mode: "shared"})
+	}
+	s.AllOK(t, 100, func(i int) harness.Request { return reader(fmt.Sprint("reader-", i)) })
+	last := s.OK(t, reader("last reader"))
+	for range 99 {
+		s.Begin(t, harness.Acquire("catalog", harness.Claim{TTL: long, Wait: long}))
+	}
+	s.queue("catalog", "writer", 100)
+	s.queue("catalog", "last writer", 101)
+
+	b.open("ui?lock=catalog")
+	b.want("#lock h2", "Holders (1 to 100 of 101)", "Queue (1 to 100 of 101)")
+	b.click("#later-holders")
+	b.want("#holders .owner", "last reader")
+	b.wantInView("#holders-title")
+	b.click("#later-waiters")
+	b.want("#queue .owner", "last writer")
+	run(b, chromedp.Reload())
+	b.want("#lock h2", "Holders (101 to 101 of 101)", "Queue (101 to 101 of 101)")
+	require.Equal(t, 101, eval[int](b, `document.getElementById("queue").start`))
+	b.onEveryScreen("later-holders")
+
+	b.click("#holders .end")
+	b.forceRelease("hung")
+	b.wantPart("#notice", "last reader (token "+tokenOf(last))
+	b.want("#holders-title", "Holders (100, but none on this page)")
+	b.click("#earlier-holders")
+	b.want("#holders-title", "Holders (100)")
 }

@@ -8,16 +8,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
-	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/require"
 
 	"example.com/zklock/tests/harness"
 )
-
-// fits is a script that says whether the page needs no sideways scrolling.
-const fits = `[...document.querySelectorAll("html, #table, dialog")].every((e) => e.scrollWidth <= e.clientWidth)`
 
 func tokenOf(grant harness.Answer) string { return strconv.FormatInt(grant.Lease.Token, 10) }
 
@@ -31,12 +26,13 @@ func TestALockAppearsAndExpires(t *testing.T) {
 
 	// Renewals keep the short lease alive until the page has shown it.
 	claim := harness.Acquire("report", harness.Claim{TTL: 2 * time.Second, Owner: "cron-1", Key: harness.NewKey()})
-	harness.Eventually(t, func() error {
+	b.await(func() error {
 		want := "report cron-1 exclusive " + tokenOf(s.Settle(t, claim).Want(t, http.StatusOK))
-		if got := strings.Join(b.texts("#rows :is(.name, .owner, .mode, .token)"), " "); got != want {
+		shown, err := b.texts("#rows :is(.name, .owner, .mode, .token)")
+		if got := strings.Join(shown, " "); err == nil && got != want {
 			return fmt.Errorf("the row is %q, not %q", got, want)
 		}
-		return nil
+		return err
 	})
 	b.want("#empty h2", "No locks are held")
 	b.want("#rows .name")
@@ -48,27 +44,17 @@ func TestReleaseEndsOnlyTheTokenShown(t *testing.T) {
 	b.open("ui")
 	b.click("#rows .end")
 	b.want("#confirm dd", "job", "first", tokenOf(first))
-	b.wantPart("#confirm", "process keeps running")
+	b.click("#way-release")
+	b.wantPart("#release-help", "process keeps running")
 
 	s.OK(t, first.Release())
 	second := s.hold("job", "second")
 	b.want("#rows .owner", "second")
 	b.want("#confirm dd", "job", "first", tokenOf(first))
-	b.click("#release")
+	b.proceed("hung")
 	b.wantPart("#confirm-result", "no longer holds this lock")
 	b.shoot("gone")
 	s.WantHeld(t, second.Lease)
-
-	// By keyboard: the focus returns to the row, and Enter alone only cancels.
-	b.press(kb.Escape + kb.Enter)
-	b.want("#confirm dd", "job", "second", tokenOf(second))
-	b.press(kb.Enter)
-	b.want("#confirm dd")
-	s.WantHeld(t, second.Lease)
-	b.press(kb.Enter + kb.Tab + kb.Tab + kb.Enter)
-	b.wantPart("#notice", "Released job from second")
-	s.WantFree(t, "job")
-	b.want("#rows .name")
 }
 
 func TestOddTextStaysText(t *testing.T) {
@@ -85,7 +71,7 @@ func TestOddTextStaysText(t *testing.T) {
 		b.click("#holders .end")
 		b.want("#confirm :is(.name, .owner)", name, markup)
 		require.Zero(t, eval[int](b, `document.querySelectorAll(":is(main, dialog) :is(img, b, i)").length`))
-		b.click("#release")
+		b.forceRelease("hung")
 		b.want("#free", "Nobody holds this lock.")
 		s.WantFree(t, name)
 	}
@@ -101,7 +87,7 @@ func TestALongTokenIsNotRounded(t *testing.T) {
 	s.intercept(func(w http.ResponseWriter, r *http.Request) bool {
 		if r.Method == http.MethodDelete {
 			released <- r.URL.RawQuery
-		} else if r.URL.Path == "/locks" {
+		} else if r.URL.Path == "/locks" && !r.URL.Query().Has("state") {
 			w.Header().Set("Content-Type", "application/json")
 			_, _ = w.Write([]byte(page))
 			return true
@@ -111,9 +97,9 @@ func TestALongTokenIsNotRounded(t *testing.T) {
 	b.open("ui")
 	b.want("#rows .token", token)
 	b.click("#rows .end")
-	b.click("#release")
+	b.forceRelease("hung")
 	b.wantPart("#confirm-result", token+" no longer holds")
-	require.Equal(t, "token="+token+"&end=forced", <-released)
+	require.Equal(t, "token="+token+"&end=forced&reason=hung", <-released)
 
 	b.open("docs")
 	b.tryOut("listLocks")
@@ -123,7 +109,8 @@ func TestALongTokenIsNotRounded(t *testing.T) {
 func TestLeaseBarsIgnoreTheBrowsersClock(t *testing.T) {
 	s, b := begin(t)
 	b.beforeLoad(`{
-		const wrong = () => performance.timeOrigin + performance.now() + 864e5;
+		const right = Date.now;
+		const wrong = () => right() + 864e5;
 		globalThis.Date = class extends Date {
 			constructor(...given) { super(...(given.length ? given : [wrong()])); }
 			static now = wrong;
@@ -134,45 +121,39 @@ func TestLeaseBarsIgnoreTheBrowsersClock(t *testing.T) {
 	b.want("#rows .name", "job")
 	left := eval[float64](b, `document.querySelector("#rows progress").value`)
 	require.GreaterOrEqual(t, left, (long - time.Since(grant.Sent) - harness.Patience).Seconds())
-	harness.Eventually(t, func() error {
-		if eval[float64](b, `document.querySelector("#rows progress").value`) > left-1 {
-			return fmt.Errorf("the bar stays at %v s", left)
-		}
-		return nil
-	})
+	b.awaitIdle()
+	left = eval[float64](b, `probe.advance(250), document.querySelector("#rows progress").value`)
+	require.InDelta(t, left-1, eval[float64](b, `probe.advance(1000), document.querySelector("#rows progress").value`), 0.01)
 }
 
-func TestFilterAndPagesAreInTheAddress(t *testing.T) {
+func TestAFilterIsReadAsZklockListReadsIt(t *testing.T) {
 	s, b := begin(t)
-	var names []string
-	for i := range 27 {
-		names = append(names, fmt.Sprintf("a&b/%02d", i))
-		s.hold(names[i], "")
+	s.holdMany("deploy/a/", 60) // A pattern's matches are beyond the replica's first pages.
+	for _, name := range []string{"deploy/web/eu", "deploy/web/eu2", "deploy/é/eu", "why?/not", strings.Repeat("w", 200)} {
+		s.hold(name, "")
 	}
-	s.hold("other", "")
 	b.open("ui")
-	b.want("#rows .name", names[:25]...)
-	b.click("#next")
-	b.want("#rows .name", names[25], names[26], "other")
-	b.click("#prefix")
-	b.press("a&b/")
-	b.want("#rows .name", names[:25]...)
-	harness.Eventually(t, func() error {
-		if address := run(b, chromedp.Location()); address != s.url+"ui?prefix=a%26b%2F" {
-			return fmt.Errorf("the address is %s", address)
-		}
-		return nil
-	})
-	b.open("ui?prefix=a%26b%2F")
-	b.click("#next")
-	b.want("#rows .name", names[25:]...)
-	run(b, chromedp.Reload())
-	b.want("#rows .name", names[25:]...)
-	require.Equal(t, "a&b/", run(b, chromedp.Value(chromedp.CSS("#prefix"))))
-	b.click("#previous")
-	b.want("#rows .name", names[:25]...)
+	for _, step := range []struct {
+		filter string
+		names  []string
+	}{
+		{" deploy/web/ ", []string{"deploy/web/eu", "deploy/web/eu2"}},
+		{"deploy/*/eu", []string{"deploy/web/eu", "deploy/é/eu"}},
+		{"deploy/w*", []string{"deploy/web/eu", "deploy/web/eu2"}},
+		{"deploy/?/eu", []string{"deploy/é/eu"}},
+		{"why?/", []string{"why?/not"}},
+		{"*e\u0301*", []string{"deploy/é/eu"}},
+		{"deploy/.*", nil},
+		{"*2", []string{"deploy/a/02", "deploy/a/12", "deploy/a/22", "deploy/a/32", "deploy/a/42", "deploy/a/52", "deploy/web/eu2"}},
+		{strings.Repeat("*w", 40) + "x", nil},
+	} {
+		b.do(`document.getElementById("prefix").focus(); document.getElementById("prefix").select()`)
+		b.paste(step.filter)
+		b.want("#rows .name", step.names...)
+	}
+	b.wantPart("#no-match", "No lock in use matches")
 
-	b.open("ui?prefix=zz")
+	b.open("ui?prefix=+zz+")
 	b.want("#no-match", "No lock in use begins with “zz”.")
 	b.open("ui?cursor=nonsense")
 	b.wantPart("#trouble", "did not come from this service")
@@ -193,31 +174,25 @@ func TestQueuesAndSharedHoldersOnAnyScreen(t *testing.T) {
 	b.want("#rows .waiting", "0", "2", "0")
 	b.want("#rows .first", "", "next: ci-run-8842", "")
 	b.want("#rows .others", "+2 more", "", "")
-	require.Len(t, b.texts("#rows .end"), 2, "a row with several holders has no one token to release")
+	b.want("#rows .end", "Revoke…", "Revoke…") // A row with several holders has no one token to release.
 	backgrounds := map[string]bool{}
 	for _, scheme := range []string{"dark", "light"} {
-		call(b, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
-			Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}})
+		b.preferScheme(scheme)
 		backgrounds[eval[string](b, `getComputedStyle(document.body).backgroundColor`)] = true
-		b.shoot(scheme)
 	}
 	require.Len(t, backgrounds, 2)
 
 	b.click("#rows tr:nth-child(2) .name")
 	b.want("#queue .owner", "ci-run-8842", "ci-run-8845")
 	b.want(".metadata > *", "commit", "9f2c41e", "service", "checkout")
-	b.shoot("detail")
 	b.click("#holders .end")
 	b.shoot("confirm")
-	b.click("#release")
+	b.forceRelease("hung")
 	b.want("#holders .owner", "ci-run-8842")
 	b.want("#queue .owner", "ci-run-8845")
 
-	run(b, chromedp.EmulateViewport(375, 760))
-	require.True(t, eval[bool](b, fits))
-	b.shoot("phone-detail")
+	b.onEveryScreen("detail")
 	b.click("#back")
 	b.want("#rows .waiting", "0", "1", "0")
-	require.True(t, eval[bool](b, fits))
-	b.shoot("phone")
+	b.onEveryScreen("list")
 }

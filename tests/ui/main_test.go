@@ -40,8 +40,10 @@ func TestMain(m *testing.M) {
 			chromedp.Flag("disable-component-update", true),
 			chromedp.Flag("disable-domain-reliability", true),
 			chromedp.Flag("no-pings", true),
-			// Even when headless, these would each start a renderer of their own.
-			chromedp.Flag("disable-features", "Translate,SpareRendererForSitePerProcess,WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI"),
+			// Browsers keep a page that was left in memory, for Back, unless they have little of it.
+			chromedp.Flag("enable-features", "NetworkService,NetworkServiceInProcess,BackForwardCache"),
+			// Even when headless, the last four would each start a renderer of their own.
+			chromedp.Flag("disable-features", "BackForwardCacheMemoryControls,Translate,SpareRendererForSitePerProcess,WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI"),
 		)...)
 		defer stop()
 		ctx, cancel := chromedp.NewContext(allocator)
@@ -54,8 +56,11 @@ func TestMain(m *testing.M) {
 	}))
 }
 
-func findChromium() string {
-	for _, name := range []string{"chromium", "chromium-browser", "google-chrome"} {
+func findChromium() string { return find("chromium", "chromium-browser", "google-chrome") }
+
+// find returns the path of the first of these programs that is installed, or "".
+func find(names ...string) string {
+	for _, name := range names {
 		if path, err := exec.LookPath(name); err == nil {
 			return path
 		}
@@ -63,14 +68,27 @@ func findChromium() string {
 	return ""
 }
 
-func needChromium(t *testing.T) {
+// need skips a test that lacks a tool, except in CI, which must run them all.
+func need(t *testing.T, found bool, reason string) {
 	t.Helper()
-	const reason = "Chromium is not on PATH; install it (on Debian, apt-get install chromium)"
-	if browser == nil && os.Getenv("CI") == "true" {
+	if !found && os.Getenv("CI") == "true" {
 		t.Fatal(reason)
-	} else if browser == nil {
+	} else if !found {
 		t.Skip(reason)
 	}
+}
+
+func needChromium(t *testing.T) {
+	t.Helper()
+	need(t, browser != nil, "Chromium is not on PATH; install it (on Debian, apt-get install chromium)")
+}
+
+// launch starts a replica that outwaits a busy machine, since a page whose clock stands still would not retry a 503.
+func launch(t *testing.T, root string, flags ...string) *harness.Replica {
+	t.Helper()
+	replica := cluster.Launch(t, harness.ReplicaSpec{Root: root, Flags: append([]string{"--request-timeout", "30s"}, flags...)})
+	harness.Must(t, replica.WaitReady(harness.Context(t)))
+	return replica
 }
 
 // begin gives a test a replica with no locks, and a tab. The tests take turns,
@@ -78,6 +96,14 @@ func needChromium(t *testing.T) {
 func begin(t *testing.T) (*site, *tab) {
 	t.Helper()
 	needChromium(t)
-	s := newSite(t, cluster.Replica(t, harness.NewRoot()))
+	s := newSite(t, launch(t, harness.NewRoot()))
+	return s, newTab(t, s.url)
+}
+
+// beginWithKeys is begin, for a replica that needs one of the ring's keys.
+func beginWithKeys(t *testing.T, ring *keyRing, flags ...string) (*site, *tab) {
+	t.Helper()
+	needChromium(t)
+	s := newSite(t, ring.launch(t, harness.NewRoot(), flags...))
 	return s, newTab(t, s.url)
 }

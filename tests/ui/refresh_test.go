@@ -1,10 +1,10 @@
 package ui_test
 
 import (
-	"fmt"
 	"net/http"
-	"sync/atomic"
+	"regexp"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -32,67 +32,115 @@ func TestARefreshKeepsFocusAndSelection(t *testing.T) {
 	require.Equal(t, "hose", eval[string](b, `String(getSelection())`))
 }
 
-// The page's timers are held here and fired by hand, so that the test sees
-// the schedule itself instead of timing it.
-func TestRefreshesBackOffPauseAndNeverOverlap(t *testing.T) {
+func TestThePageIsBackTwoSecondsAfterALongOutageAndRestsWhileHidden(t *testing.T) {
 	s, b := begin(t)
-	b.beforeLoad(`{
-		const timers = new Map(), realFetch = fetch;
-		let last = 0;
-		globalThis.setTimeout = (run, ms) => (timers.set(++last, { run, ms }), last);
-		globalThis.clearTimeout = (id) => timers.delete(id);
-		globalThis.delays = () => [...timers.values()].map((timer) => timer.ms).join();
-		globalThis.fire = () => [...timers].map(([id, timer]) => (timers.delete(id), timer.run())).length;
-		globalThis.fetches = { all: 0, open: 0, most: 0 };
-		globalThis.fetch = (...given) => {
-			fetches.all++;
-			fetches.most = Math.max(fetches.most, ++fetches.open);
-			return realFetch(...given).finally(() => fetches.open--);
-		};
-		globalThis.hide = (hidden) => {
-			Object.defineProperty(document, "hidden", { value: hidden, configurable: true });
-			return document.dispatchEvent(new Event("visibilitychange"));
-		};
-	}`)
-	wantDelay := func(ms string) {
-		t.Helper()
-		harness.Eventually(t, func() error {
-			if got := eval[string](b, `delays()`); got != ms {
-				return fmt.Errorf("the timers are %q, not %q", got, ms)
-			}
-			return nil
-		})
+	s.hold("job", "worker")
+	b.manual = true
+	b.open("ui")
+	b.want("#attention-title", "Nothing needs a person")
+	const listing = "/locks?limit=25"
+
+	s.fail("/")
+	const refreshes = 23 // in 45 s
+	for range refreshes {
+		b.advance(2 * time.Second)
+		b.awaitIdle()
 	}
-	var failing atomic.Bool
+	b.want("#health", "Connection lost")
+	b.want("#attention-note", "Not known now.")
+	require.Equal(t, refreshes, b.sent(listing)+b.sent("/access")-2, "one request a refresh")
+	s.mend()
+	b.advance(2 * time.Second)
+	b.want("#health", "Ensemble reachable")
+	b.want("#trouble")
+
+	b.awaitIdle()
+	b.do(`probe.hide(true)`)
+	before := b.sent("GET")
+	b.advance(time.Hour)
+	require.Equal(t, before, b.sent("GET"))
+	s.hang("/")
+	b.do(`probe.hide(false)`)
+	require.Greater(t, b.sent("GET"), before)
+	b.want("#health", "Data is late")
+	b.want(".stale #rows .name", "job")
+}
+
+func TestAHungReplicaShowsLateDataAndNoOverdueLease(t *testing.T) {
+	needChromium(t)
+	root := harness.NewRoot()
+	s, other := newSite(t, launch(t, root)), launch(t, root)
+	b := newTab(t, s.url)
+	b.manual = true
+	grant := other.OK(t, harness.Acquire("job", harness.Claim{TTL: long, Owner: "worker"}))
+	b.open("ui")
+	b.want("#attention-title", "Nothing needs a person")
+
+	require.NoError(t, s.Freeze())
+	other.OK(t, grant.Renewal())
+	b.advance(2 * time.Second)
+	b.want("#health", "Ensemble reachable")
+	b.advance(4 * time.Second)
+	b.want("#health", "Data is late")
+	b.wantPart("#trouble", "out of date, from 6s ago")
+	b.want(".stale #rows .name", "job")
+	b.want("#attention-note", "Not known now.")
+	b.shoot("late")
+
+	b.advance(2 * long)
+	b.want("#health", "Connection lost")
+	b.wantPart("#rows .lease span", "m ")
+
+	require.NoError(t, s.Thaw())
+	b.manual = false
+	b.want("#health", "Ensemble reachable")
+}
+
+// The proxy plays a lease that ends a second after it is read, and so before the next refresh.
+func TestALeaseThatMayHaveBeenRenewedIsNotCalledOverdue(t *testing.T) {
+	s, b := begin(t)
+	s.hold("job", "worker")
+	page := regexp.MustCompile(`"expires_at":"[^"]*"`).ReplaceAll(s.OK(t, harness.List("", 0, "")).Body, []byte(`"expires_at":"2026-03-01T03:00:01Z"`))
 	s.intercept(func(w http.ResponseWriter, r *http.Request) bool {
-		if r.URL.Path != "/locks" {
+		if r.URL.Path != "/locks" && r.URL.Path != "/usage" {
 			return false
 		}
-		if failing.Load() {
-			w.WriteHeader(http.StatusBadGateway)
+		w.Header().Set("Date", "Sun, 01 Mar 2026 03:00:00 GMT")
+		if r.URL.RawQuery == "limit=25" {
+			_, _ = w.Write(page)
 		} else {
-			_, _ = w.Write([]byte(`{"locks":[]}`))
+			w.WriteHeader(http.StatusBadGateway)
 		}
 		return true
 	})
+	b.manual = true
 	b.open("ui")
-	wantDelay("2000")
-	failing.Store(true)
-	for _, ms := range []string{"4000", "8000", "16000", "30000", "30000"} {
-		eval[int](b, `fire()`)
-		wantDelay(ms)
-	}
-	require.Equal(t, 6, eval[int](b, `fetches.all`), "one request a refresh")
-	failing.Store(false)
+	b.want("#rows .lease span", "1s")
+	b.awaitIdle()
+	b.advance(1900 * time.Millisecond)
+	b.want("#rows .lease span", "0s")
+}
 
-	eval[bool](b, `hide(true)`)
-	require.Zero(t, eval[int](b, `fire()`))
-	require.Equal(t, 6, eval[int](b, `fetches.all`))
+func TestDataFromBeforeASleepOrFromAnotherFilterIsNotFresh(t *testing.T) {
+	s, b := begin(t)
+	s.hold("job", "worker")
+	b.manual = true
+	b.open("ui")
+	b.want("#attention-title", "Nothing needs a person")
+	s.hang("/locks")
+	b.click("#only-blocked")
+	b.want(".stale #rows .name", "job")
+	b.advance(8 * time.Second)
+	b.want("#health", "Connection lost")
+	b.want("#rows .name")
 
-	// Each of these asks for a refresh while the first is under way.
-	eval[bool](b, `hide(false), hide(false), hide(false)`)
-	wantDelay("2000")
-	require.Equal(t, 1, eval[int](b, `fetches.most`))
+	s.mend()
+	b.click("#only-blocked")
+	b.want("body:not(.stale) #rows .name", "job")
+	b.awaitIdle()
+	b.do(`probe.sleep(36e5); probe.advance(250)`)
+	b.want("#health", "Data is late")
+	b.wantPart("#trouble", "from 1h 00m ago")
 }
 
 func TestALostReplicaAndALostEnsembleAreToldApart(t *testing.T) {
@@ -112,7 +160,6 @@ func TestALostReplicaAndALostEnsembleAreToldApart(t *testing.T) {
 
 	require.NoError(t, s.Start())
 	require.NoError(t, s.WaitReady(harness.Context(t)))
-	eval[bool](b, `dispatchEvent(new Event("online"))`)
 	b.want("#health", "Ensemble reachable")
 	b.want("#trouble")
 

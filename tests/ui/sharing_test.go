@@ -1,13 +1,11 @@
 package ui_test
 
 import (
-	"errors"
-	"os"
-	"path/filepath"
+	"fmt"
 	"strings"
 	"testing"
+	"time"
 
-	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/require"
 
 	"example.com/zklock/internal/keys"
@@ -28,67 +26,50 @@ func TestWaitersAreInTheOrderOfServiceWithTheirPriorities(t *testing.T) {
 	b.want("#queue :is(.owner, .priority)", "hotfix", "priority 10", "bob", "nightly-cleanup-of-old-images", "priority -100")
 	b.onEveryScreen("priorities")
 	b.click("#back")
-	b.want("#rows .first", "next: hotfix")
+	b.want("#rows :is(.first, .rank)", "next: hotfix", ", priority 10")
 }
 
 func TestUsage(t *testing.T) {
-	needChromium(t)
-	var lines string
-	newKey := func(principal, role string, share float64) string {
-		access, err := keys.ParseAccess(principal, role, []string{"*"})
-		require.NoError(t, err)
-		access.Share = share
-		key, entry := keys.Generate(access)
-		lines += entry.String() + "\n"
-		return key
-	}
+	var ring keyRing
 	team := "billing" + strings.Repeat("x", 50)
-	worker, admin := newKey(team, "lock", 0.25), newKey("ops", "admin", 0)
-	file := filepath.Join(t.TempDir(), "keys")
-	require.NoError(t, os.WriteFile(file, []byte(lines), 0o600))
-	s := newSite(t, cluster.Launch(t, harness.ReplicaSpec{
-		Root: harness.NewRoot(), Flags: []string{"--keys", file, "--max-stored", "64KiB", "--max-waiters", "400"},
-	}))
-	require.NoError(t, s.WaitReady(harness.Context(t)))
+	worker := ring.addAccess(keys.Access{Principal: team, Role: keys.Lock, Share: 0.25})
+	admin := ring.add("ops", keys.Admin)
+	s, b := beginWithKeys(t, &ring, "--max-stored", "64KiB", "--max-waiters", "400")
 	for _, name := range []string{"a", "b"} {
-		s.OK(t, harness.Acquire(name, harness.Claim{TTL: long}).With("Authorization", "Bearer "+worker))
-	}
-
-	b := newTab(t, s.url)
-	// This records the pauses between refreshes, and shortens them.
-	b.beforeLoad(`{
-		const realSetTimeout = setTimeout;
-		globalThis.pauses = [];
-		globalThis.setTimeout = (run, ms) => (pauses.push(ms), realSetTimeout(run, 500));
-		globalThis.usageReads = () => performance.getEntriesByType("resource").filter((e) => e.name.endsWith("/usage")).length;
-	}`)
-	enter := func(key string) {
-		b.want("#key-title", "This service needs a key")
-		b.paste(key)
-		b.press(kb.Enter)
+		s.as(worker, harness.Acquire(name, harness.Claim{TTL: long}))
 	}
 	b.open("ui")
-	enter(worker)
-	b.want("#rows .name", "a", "b")
-	require.Zero(t, eval[int](b, `usageReads()`), "usage is read only while it is shown")
+	b.signIn(worker)
+	b.want("#attention-title", "Nothing needs a person")
 
-	b.click(`header a[data-view]`)
+	b.click("#to-usage")
 	b.want("#principals :is(.principal, .share, .waiters, .leases)", team, "share 25%", "0 of 100", "2")
 	b.wantPart("#principals .storage", "KiB of 16 KiB")
 	b.wantPart("#total .storage", "KiB of 64 KiB")
 	b.want("#rows .name")
-	eval[int](b, `pauses.length = 0`)
+	b.awaitIdle()
+	reads := b.sent("/usage")
+	b.advance(9 * time.Second)
+	require.Equal(t, reads, b.sent("/usage"), "a replica may count every lock to answer")
+	b.advance(time.Second)
+	require.Equal(t, reads+1, b.sent("/usage"))
+
+	// The first screen names a share that is nearly used up.
 	harness.Eventually(t, func() error {
-		if eval[int](b, `pauses.length`) == 0 {
-			return errors.New("no refresh is planned")
+		claim := harness.Acquire(harness.NewKey(), harness.Claim{TTL: long})
+		if answer := s.Send(t, claim.With("Authorization", "Bearer "+worker)); answer.Problem.Code != "over_quota" {
+			return fmt.Errorf("there is still room: %v", answer)
 		}
 		return nil
 	})
-	require.GreaterOrEqual(t, eval[int](b, `Math.min(...pauses)`), 10000)
-
-	b.click("#forget-key")
-	enter(admin)
+	b.click("#change-key")
+	b.enterKey("Use another key", admin)
 	b.want("#principals .principal", team, "ops")
 	b.want("#health", "Ensemble reachable")
 	b.onEveryScreen("usage")
+	b.click("#usage .back")
+	b.want("#concerns :is(.subject, .kind)", "Storage of "+team, "nearly full")
+	b.onEveryScreen("nearly-full")
+	b.click("#concerns .subject")
+	b.wantAddress("ui?show=usage")
 }

@@ -2,16 +2,15 @@ package ui_test
 
 import (
 	"context"
+	_ "embed"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/emulation"
-	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/log"
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/cdproto/page"
@@ -22,6 +21,13 @@ import (
 	"example.com/zklock/tests/harness"
 )
 
+var (
+	//go:embed testdata/probe.js
+	probeScript string
+	//go:embed testdata/clock.js
+	clockScript string
+)
+
 // tab is a browser tab. Its test fails if a page throws, violates its
 // Content-Security-Policy or asks for anything outside the site.
 type tab struct {
@@ -29,11 +35,22 @@ type tab struct {
 	ctx  context.Context
 	base string
 
+	touch  bool
+	manual bool // Only advance ends the page's pauses. Otherwise a test that waits ends them all.
+
 	mu     sync.Mutex
 	faults []string
 }
 
+// newTab opens a tab whose clock stands still.
 func newTab(t *testing.T, base string) *tab {
+	t.Helper()
+	b := newRealTimeTab(t, base)
+	b.beforeLoad(clockScript)
+	return b
+}
+
+func newRealTimeTab(t *testing.T, base string) *tab {
 	t.Helper()
 	b := &tab{t: t, base: base}
 	ctx, cancel := chromedp.NewContext(browser, chromedp.WithNewWindow(false), chromedp.WithListener(b.observe))
@@ -44,7 +61,7 @@ func newTab(t *testing.T, base string) *tab {
 	})
 	require.NoError(t, chromedp.Do(ctx, chromedp.EmulateViewport(1200, 640)))
 	call(b, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
-	b.beforeLoad(`addEventListener("securitypolicyviolation", (e) => reportError(new Error("CSP: " + e.violatedDirective)))`)
+	b.beforeLoad(probeScript)
 	return b
 }
 
@@ -95,6 +112,24 @@ func eval[T any](b *tab, script string) T {
 	return run(b, chromedp.Evaluate[T](script))
 }
 
+// try is eval for a page that may be loading.
+func try[T any](b *tab, script string) (T, error) {
+	ctx, cancel := context.WithTimeout(b.ctx, harness.Patience)
+	defer cancel()
+	return chromedp.Run(ctx, chromedp.Evaluate[T](script))
+}
+
+func (b *tab) do(script string) {
+	b.t.Helper()
+	eval[bool](b, "{"+script+"}; true")
+}
+
+// advance moves the page's clock on, and runs the timers that are then due.
+func (b *tab) advance(d time.Duration) {
+	b.t.Helper()
+	b.do(fmt.Sprintf(`probe.advance(%d)`, d.Milliseconds()))
+}
+
 func (b *tab) beforeLoad(script string) {
 	b.t.Helper()
 	call(b, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: script})
@@ -105,71 +140,90 @@ func (b *tab) open(path string) {
 	run(b, chromedp.Navigate(b.base+path))
 }
 
-func (b *tab) click(selector string) {
+// await repeats a check until it passes.
+func (b *tab) await(check func() error) {
 	b.t.Helper()
-	run(b, chromedp.Click(chromedp.CSS(selector), chromedp.NodeVisible))
+	harness.Eventually(b.t, func() error {
+		err := check()
+		if err != nil && !b.manual {
+			_, _ = try[any](b, `probe.busy === 0 && probe.hurry()`) // The next check notices a page that is broken.
+			// An answer often comes sooner than the next check would.
+			err = check()
+		}
+		return err
+	})
 }
 
-// press types into whatever has the focus.
-func (b *tab) press(keys string) {
-	b.t.Helper()
-	run(b, chromedp.KeyEvent(keys))
+func (b *tab) holds(condition string) error {
+	ok, err := try[bool](b, condition)
+	if err == nil && !ok {
+		err = fmt.Errorf("%s is false", condition)
+	}
+	return err
 }
 
-func (b *tab) paste(text string) {
+func (b *tab) wantTrue(condition string) {
 	b.t.Helper()
-	call(b, input.InsertText, input.InsertTextParams{Text: text})
+	b.await(func() error { return b.holds(condition) })
+}
+
+// awaitIdle waits until the page has drawn the answers to all its requests.
+func (b *tab) awaitIdle() {
+	b.t.Helper()
+	harness.Eventually(b.t, func() error { return b.holds(`probe.busy === 0`) })
+}
+
+func (b *tab) wantFocus(selector string) {
+	b.t.Helper()
+	b.wantTrue(fmt.Sprintf(`document.activeElement.matches(%q)`, selector))
+}
+
+func (b *tab) wantAddress(path string) {
+	b.t.Helper()
+	b.wantTrue(fmt.Sprintf(`location.href === %q`, b.base+path))
+}
+
+// wantInView waits until all of an element is in the window.
+func (b *tab) wantInView(selector string) {
+	b.t.Helper()
+	b.wantTrue(fmt.Sprintf(`{
+		const box = document.querySelector(%q).getBoundingClientRect();
+		box.height > 0 && box.top >= 0 && box.bottom <= innerHeight;
+	}`, selector))
+}
+
+// sent counts the page's requests whose method and address contain the text.
+func (b *tab) sent(text string) int {
+	b.t.Helper()
+	return eval[int](b, fmt.Sprintf(`probe.requests.filter((request) => request.includes(%q)).length`, text))
 }
 
 // texts returns the text of each visible match.
-func (b *tab) texts(selector string) []string {
-	b.t.Helper()
-	return eval[[]string](b, fmt.Sprintf(
+func (b *tab) texts(selector string) ([]string, error) {
+	return try[[]string](b, fmt.Sprintf(
 		`[...document.querySelectorAll(%q)].filter((e) => e.checkVisibility()).map((e) => e.textContent)`, selector))
 }
 
 // want waits until the visible matches have exactly these texts.
 func (b *tab) want(selector string, texts ...string) {
 	b.t.Helper()
-	harness.Eventually(b.t, func() error {
-		if got, want := fmt.Sprintf("%q", b.texts(selector)), fmt.Sprintf("%q", texts); got != want {
+	b.await(func() error {
+		shown, err := b.texts(selector)
+		if got, want := fmt.Sprintf("%q", shown), fmt.Sprintf("%q", texts); err == nil && got != want {
 			return fmt.Errorf("%s shows %s, not %s", selector, got, want)
 		}
-		return nil
+		return err
 	})
 }
 
 // wantPart waits until a visible match contains the text.
 func (b *tab) wantPart(selector, part string) {
 	b.t.Helper()
-	harness.Eventually(b.t, func() error {
-		if got := strings.Join(b.texts(selector), "\n"); !strings.Contains(got, part) {
+	b.await(func() error {
+		shown, err := b.texts(selector)
+		if got := strings.Join(shown, "\n"); err == nil && !strings.Contains(got, part) {
 			return fmt.Errorf("%s shows %q, without %q", selector, got, part)
 		}
-		return nil
+		return err
 	})
-}
-
-// shoot saves a screenshot if ZKLOCK_TEST_SCREENSHOTS names a directory.
-func (b *tab) shoot(name string) {
-	b.t.Helper()
-	if dir := os.Getenv("ZKLOCK_TEST_SCREENSHOTS"); dir != "" {
-		require.NoError(b.t, os.WriteFile(filepath.Join(dir, name+".png"), run(b, chromedp.CaptureScreenshot()), 0o644))
-	}
-}
-
-// onEveryScreen requires that the page needs no sideways scrolling on a small phone in dark
-// mode, or on a desktop, where it leaves the tab.
-func (b *tab) onEveryScreen(name string) {
-	b.t.Helper()
-	for _, screen := range []struct {
-		width, height int64
-		scheme        string
-	}{{320, 900, "dark"}, {1200, 900, "light"}} {
-		run(b, chromedp.EmulateViewport(screen.width, screen.height))
-		call(b, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
-			Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: screen.scheme}}})
-		b.shoot(name + "-" + screen.scheme)
-		require.True(b.t, eval[bool](b, fits), "%s at %d px", name, screen.width)
-	}
 }

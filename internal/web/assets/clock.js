@@ -17,6 +17,12 @@ export function observeDate(header, sent, received) {
 // The browser's wall clock is the last resort, behind a proxy that strips Date.
 export const now = () => (Number.isFinite(low) ? performance.now() + (low + high) / 2 : Date.now());
 
+/**
+ * timeAt returns the replica's time at a reading of performance.now(), and errs on the early side.
+ * @type {(moment: number) => number}
+ */
+export const timeAt = (moment) => (Number.isFinite(low) ? moment + low : Date.now() - performance.now() + moment);
+
 export function formatDuration(seconds) {
   const s = Math.max(0, Math.floor(seconds));
   const two = (n) => String(Math.floor(n)).padStart(2, "0");

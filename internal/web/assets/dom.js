@@ -1,6 +1,19 @@
 // Changes to the page that leave focus and selection alone, and keep text as text.
 
-export const byId = (id) => document.getElementById(id);
+// After discardPage, answers that were under way are drawn here, where nobody sees them.
+export const body = document.body;
+
+/** @type {(id: string) => HTMLElement} */
+export const byId = (id) => body.querySelector(`#${id}`);
+
+/** discardPage loads the page anew, and shows nothing meanwhile. A new document inherits nothing from this one. */
+export function discardPage() {
+  document.title = "zklock";
+  document.body = Object.assign(document.createElement("body"), { className: "blank", textContent: "Loading…" });
+  location.reload();
+  // Back would cancel a slow reload, and leave this document blank.
+  for (const type of ["popstate", "pageshow"]) addEventListener(type, () => location.reload());
+}
 
 export const fromTemplate = (id) => byId(id).content.firstElementChild.cloneNode(true);
 
@@ -21,7 +34,7 @@ export function reconcile(parent, items, keyOf, create, update) {
     if (keys.includes(child.dataset.key) && !kept.has(child.dataset.key)) {
       kept.set(child.dataset.key, child);
     } else {
-      if (child.contains(document.activeElement)) document.querySelector("main").focus({ preventScroll: true });
+      if (child.contains(document.activeElement)) body.querySelector("main").focus({ preventScroll: true });
       child.remove();
     }
   }

@@ -1,16 +1,29 @@
 // The dialog that ends a lease, by revoking it or by a forced release, or that clears a block.
+// None of these can be undone, so each needs a typed reason, which no stray tap or key supplies.
+import { mayEnd } from "./access.js";
 import * as api from "./api.js";
 import { formatLength, formatTime } from "./clock.js";
 import { byId, fill, setText } from "./dom.js";
 import { otherNames, ownerOf } from "./holder.js";
+import { offerOtherKey } from "./signin.js";
+import { showNotice } from "./status.js";
+
+/** @import {Hold, Holder} from "./types.js" */
+
+/** It has the event "attempt" after each request, whatever the outcome. */
+export const endings = new EventTarget();
+
+// For this long the dialog ignores taps, which were aimed at the button that opened it.
+const openingMs = 500;
 
 const leaseGone = "no longer holds this lock: its lease has expired or was already released. " +
   "This request changed nothing, and any later holder keeps the lock.";
 
-// What the dialog can do, by the id of its button. None ever falls back on another.
+// What the dialog can do. None ever falls back on another.
 const ways = {
   revoke: {
     send: api.revoke,
+    button: "Revoke",
     noun: "revocation",
     busy: "Revoking…",
     notDone: "The lease was not revoked, and nothing was released",
@@ -19,6 +32,7 @@ const ways = {
   },
   release: {
     send: api.release,
+    button: "Force release",
     noun: "release",
     busy: "Releasing…",
     notDone: "The lock was not released",
@@ -27,6 +41,7 @@ const ways = {
   },
   clear: {
     send: api.clear,
+    button: "Clear the block",
     noun: "clearing",
     busy: "Clearing…",
     notDone: "The block was not cleared",
@@ -35,27 +50,61 @@ const ways = {
   },
 };
 
+const dialog = byId("confirm");
+const form = byId("confirm-form");
+
+/**
+ * What the dialog was last opened for. It is bound to that token, whatever later refreshes show.
+ * @type {{name: string, holder: Holder|Hold, busy: boolean}}
+ */
+let current;
+let openingTimer = 0;
+
+/**
+ * A revoked or finished lease can only be released, and the hold that left a block only cleared.
+ * @type {(holder: Holder|Hold) => keyof ways}
+ */
+const firstWay = (holder) => (holder.end ? "clear" : holder.revoked || holder.finished ? "release" : "revoke");
+
+const chosenWay = () => (byId("way-release").checked ? ways.release : ways[firstWay(current.holder)]);
+
 /**
  * partsFor says which of the dialog's parts apply, by their ids.
- * @param {{end?: string, finished?: boolean, revoked?: boolean, block_on?: string, names?: string[]}} holder
- * @returns {Record<string, unknown>}
+ * @type {(holder: Holder|Hold) => Record<string, unknown>}
  */
 function partsFor(holder) {
   const working = !holder.end && !holder.finished;
+  const revoking = chosenWay() === ways.revoke;
   return {
     "confirm-others": holder.names,
-    "revoke-help": working && !holder.revoked,
+    ways: firstWay(holder) === "revoke",
+    "revoke-help": revoking,
     "revoked-help": working && holder.revoked,
     "block-help": working && holder.block_on,
-    "release-help": working,
+    "release-help": working && !revoking,
     "finished-help": holder.finished,
     "clear-help": holder.end,
-    revoke: working && !holder.revoked,
-    release: !holder.end,
-    clear: holder.end,
   };
 }
 
+function showWay() {
+  for (const [id, applies] of Object.entries(partsFor(current.holder))) byId(id).hidden = !applies;
+  setText(byId("proceed"), chosenWay().button);
+  byId("proceed").className = chosenWay() === ways.revoke ? "primary" : "danger";
+}
+
+/** @type {(message: string, outcome?: {final?: boolean, refused?: boolean}) => void} */
+function showResult(message, { final = false, refused = false } = {}) {
+  setText(byId("confirm-result"), message);
+  byId("confirm-result").classList.toggle("failed", !current.busy);
+  setText(byId("cancel"), message ? "Close" : "Cancel");
+  byId("choice").hidden = byId("proceed").hidden = final || refused;
+  byId("proceed").setAttribute("aria-disabled", current.busy);
+  byId("other-key").hidden = !refused;
+  if (message) byId("cancel").focus();
+}
+
+/** @type {(failure: api.Failure, way: ways["revoke"], token: string) => string} */
 function explain(failure, way, token) {
   switch (failure.code) {
     case "not_holder":
@@ -71,69 +120,76 @@ function explain(failure, way, token) {
   }
 }
 
-// The dialog opened last, so that a slow answer cannot land in a later one.
-let current;
+async function proceed() {
+  if (current.busy || !form.reportValidity()) return;
+  const own = current;
+  const way = chosenWay();
+  const token = String(own.holder.token);
+  // A slow answer must not land in a later dialog.
+  const watched = () => current === own && dialog.open;
+  own.busy = true;
+  showResult(way.busy);
+  try {
+    const answer = await way.send(own.name, token, byId("reason").value.trim());
+    if (watched()) dialog.close();
+    showNotice(way.done(own.name, `${ownerOf(own.holder)} (token ${token})`, answer));
+  } catch (failure) {
+    own.busy = false;
+    const message = explain(failure, way, token);
+    if (watched()) showResult(message, { final: failure.code === "not_holder", refused: failure.code === "forbidden" });
+    else showNotice(`${own.name}: ${message}`);
+  }
+  endings.dispatchEvent(new Event("attempt"));
+}
 
-// confirmEnd is bound to this holder's token, whatever later refreshes show. For a block,
-// holder is the hold that left it, which has an end.
-export function confirmEnd(name, holder, { onOutcome, onOtherKey }) {
-  const token = String(holder.token);
-  const dialog = byId("confirm");
-  const self = (current = {});
-  const principal = holder.owner && holder.principal ? ` (principal ${holder.principal})` : "";
+/** @type {(name: string, holder: Holder|Hold) => void} */
+function open(name, holder) {
+  current = { name, holder, busy: false };
+  form.reset();
   setText(byId("confirm-title"), holder.end ? "Clear this block?" : "End this lease?");
   fill(dialog, {
     name,
     party: holder.end ? "Left by" : "Holder",
-    owner: ownerOf(holder) + principal,
-    token,
-    names: otherNames(name, holder).join("\n") || "names that this key cannot see",
+    owner: ownerOf(holder) + (holder.owner && holder.principal ? ` (principal ${holder.principal})` : ""),
+    token: holder.token,
+    names: otherNames(name, holder).join("\n"),
     ttl: formatLength(holder.ttl_seconds ?? 0),
-    "reason-use": `(${holder.end ? "required" : "optional"}, for the audit log and the history)`,
   });
-  for (const [id, applies] of Object.entries(partsFor(holder))) byId(id).hidden = !applies;
-  byId("reason").value = "";
-  byId("reason").required = Boolean(holder.end);
-  const reason = () => byId("reason").value.trim();
-
-  // A block needs a typed reason, which no stray tap or key supplies.
-  function enableWays(busy) {
-    for (const id of Object.keys(ways)) byId(id).disabled = busy || (byId("reason").required && reason() === "");
-    byId("reason").oninput = () => enableWays(busy);
-  }
-
-  function show(message, { final = false, refused = false, busy = false } = {}) {
-    setText(byId("confirm-result"), message);
-    byId("confirm-result").classList.toggle("failed", message !== "" && !busy);
-    setText(byId("cancel"), message ? "Close" : "Cancel");
-    byId("choice").hidden = byId("ways").hidden = final || refused;
-    enableWays(busy);
-    byId("other-key").hidden = !refused;
-    byId("cancel").focus();
-  }
-
-  async function end(way) {
-    show(way.busy, { busy: true });
-    const watching = () => current === self && dialog.open;
-    try {
-      const answer = await way.send(name, token, reason());
-      if (watching()) dialog.close();
-      onOutcome(way.done(name, `${ownerOf(holder)} (token ${token})`, answer));
-    } catch (failure) {
-      const message = explain(failure, way, token);
-      const refused = ["unauthorized", "forbidden"].includes(failure.code);
-      if (watching()) show(message, { final: failure.code === "not_holder", refused });
-      onOutcome(watching() ? "" : `${name}: ${message}`);
-    }
-  }
-
-  // The second half of a double click was aimed at the button that opened the dialog.
-  for (const [id, way] of Object.entries(ways)) byId(id).onclick = (click) => click.detail < 2 && end(way);
-  byId("cancel").onclick = () => dialog.close();
-  byId("other-key").onclick = () => {
-    dialog.close();
-    onOtherKey();
-  };
-  show("");
+  showWay();
+  showResult("");
+  showNotice("");
+  dialog.classList.add("opening");
+  clearTimeout(openingTimer);
+  openingTimer = setTimeout(() => dialog.classList.remove("opening"), openingMs);
   dialog.showModal();
 }
+
+/**
+ * offerEnd shows the button that opens the dialog, if there is a holder that the key may end.
+ * @type {(button: HTMLElement, name: string, holder?: Holder|Hold) => void}
+ */
+export function offerEnd(button, name, holder) {
+  button.hidden = !holder || !mayEnd(holder);
+  if (button.hidden) return;
+  const verb = { revoke: "Revoke", release: "Release", clear: "Clear" }[firstWay(holder)];
+  setText(button, `${verb}…`);
+  button.onclick = () => open(name, holder);
+  button.setAttribute("aria-label", holder.end ? `Clear the block on ${name}` : `${verb} ${name} from ${ownerOf(holder)}`);
+}
+
+// Enter in the reason revokes. What lets the next holder in at once needs its own button, so Enter only leads there.
+form.onsubmit = (event) => {
+  event.preventDefault();
+  if (chosenWay() === ways.revoke) proceed();
+  else byId("proceed").focus();
+};
+form.onkeydown = (event) => {
+  if (event.repeat && event.key === "Enter") event.preventDefault();
+};
+byId("ways").onchange = showWay;
+byId("proceed").onclick = proceed;
+byId("cancel").onclick = () => dialog.close();
+byId("other-key").onclick = () => {
+  dialog.close();
+  offerOtherKey();
+};

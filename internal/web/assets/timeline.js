@@ -1,16 +1,12 @@
 // Draws recorded holds: a page of a lock's history, and the hold that blocks it.
+import { view } from "./address.js";
 import { formatDuration, formatTime } from "./clock.js";
 import { byId, fill, fromTemplate, reconcile, setText } from "./dom.js";
 import { ownerOf } from "./holder.js";
-import { showPager } from "./pager.js";
+import { showCursorPager } from "./pager.js";
 
-/**
- * A Hold, as openapi.yaml describes it. A token too long for a number is a string.
- * @typedef {{token: number|string, mode: string, owner: string, principal: string, reason: string, acquired_at: string,
- *   end?: string, ended_at?: string, ended_by?: string, end_reason?: string,
- *   cleared_at?: string, cleared_by?: string, clear_reason?: string}} Hold
- * @typedef {{verb: string, at?: string, by?: string, why?: string}} Step
- */
+/** @import {HistoryPage, Hold} from "./types.js" */
+/** @typedef {{verb: string, at?: string, by?: string, why?: string}} Step */
 
 const endings = { released: "Released", failed: "Failed", forced: "Forced out", expired: "Expired" };
 
@@ -51,25 +47,22 @@ export function showHolds(list, holds) {
   });
 }
 
-/**
- * @param {{holds: Hold[], next_cursor?: string}} page
- * @param {string} cursor the one that asked for the page
- */
-export function showHistory(page, cursor) {
-  const paged = Boolean(cursor || page.next_cursor);
-  byId("history").hidden = false;
-  byId("history").classList.remove("stale");
-  byId("history-trouble").hidden = true;
+/** @type {(page: HistoryPage) => void} */
+export function showHistory(page) {
+  const paged = Boolean(view.before || page.next_cursor);
   showHolds(byId("timeline"), page.holds);
+  byId("history").hidden = false;
   byId("timeline").hidden = page.holds.length === 0;
   byId("no-holds").hidden = page.holds.length > 0;
   setText(byId("no-holds"), paged ? "No holds on this page." : "No hold is recorded. Only those that ask for history are.");
-  showPager(["newer", cursor], ["older", page.next_cursor]);
+  showCursorPager("before", page.next_cursor);
 }
 
-/** @type {(failure: Error) => void} */
-export function showHistoryFailure(failure) {
-  byId("history").hidden = byId("history-trouble").hidden = false;
-  byId("history").classList.add("stale");
-  setText(byId("history-trouble"), `The history cannot be read: ${failure.message}.`);
+/** @type {(feed: import("./feed.js").Feed) => void} */
+export function showHistoryState({ state, failure }) {
+  const trouble = state === "failed" || state === "late";
+  if (trouble) byId("history").hidden = false;
+  byId("history").classList.toggle("stale", state !== "fresh");
+  byId("history-trouble").hidden = !trouble;
+  setText(byId("history-trouble"), failure ? `The history cannot be read: ${failure.message}.` : "The history is late, and may be out of date.");
 }

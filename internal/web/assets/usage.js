@@ -1,11 +1,7 @@
 // Draws who uses what.
-import { byId, fill, fromTemplate, reconcile } from "./dom.js";
+import { byId, fill, fromTemplate, reconcile, setText } from "./dom.js";
 
-/**
- * A Usage, as openapi.yaml describes it.
- * @typedef {{principal?: string, leases: number, waiters: number, bytes: number, history_bytes: number, share?: number}} Use
- * @typedef {{principals: Use[], total: Use, max_bytes: number, max_waiters: number}} Usage
- */
+/** @import {Usage, Use} from "./types.js" */
 
 // From here on, a grant may be refused.
 const nearlyFull = 0.8;
@@ -20,28 +16,45 @@ function formatBytes(bytes) {
   return `${formatNumber(bytes / 1024 ** power)} ${byteUnits[power]}`;
 }
 
-/** @type {(label: HTMLElement, used: number, most: number) => void} */
-function setGauge(label, used, most) {
-  const bar = label.previousElementSibling;
-  bar.value = used / most;
-  label.parentElement.classList.toggle("high", bar.value >= nearlyFull);
+/** @typedef {{kind: "storage"|"waiters", text: string, part: number}} Gauge */
+
+/** @type {(use: Use, usage: Usage) => Gauge[]} */
+function gaugesOf(use, usage) {
+  const stored = use.bytes - use.history_bytes;
+  const maxBytes = usage.max_bytes * (use.share ?? 1);
+  const maxWaiters = Math.max(1, Math.floor(usage.max_waiters * (use.share ?? 1)));
+  return [
+    { kind: "storage", text: `${formatBytes(stored)} of ${formatBytes(maxBytes)}`, part: stored / maxBytes },
+    { kind: "waiters", text: `${formatNumber(use.waiters)} of ${formatNumber(maxWaiters)}`, part: use.waiters / maxWaiters },
+  ];
+}
+
+/**
+ * shortages says what is nearly used up: of the whole service, or of a principal's share.
+ * @type {(usage: Usage) => {subject: string, text: string}[]}
+ */
+export function shortages(usage) {
+  const bounded = [usage.total, ...usage.principals.filter((use) => use.share)];
+  return bounded.flatMap((use) => gaugesOf(use, usage).filter((gauge) => gauge.part >= nearlyFull).map((gauge) => ({
+    subject: `${gauge.kind === "storage" ? "Storage" : "Waiting slots"}${use.share ? ` of ${use.principal}` : ""}`,
+    text: `${gauge.text} in use. Requests may be refused.`,
+  })));
 }
 
 /** @type {(card: HTMLElement, use: Use, usage: Usage) => void} */
 function updateCard(card, use, usage) {
-  const stored = use.bytes - use.history_bytes;
-  const maxBytes = usage.max_bytes * (use.share ?? 1);
-  const maxWaiters = Math.max(1, Math.floor(usage.max_waiters * (use.share ?? 1)));
   fill(card, {
     principal: use === usage.total ? "All principals" : use.principal || "(anonymous)",
     share: use.share ? `share ${Number((use.share * 100).toPrecision(6))}%` : "",
-    storage: `${formatBytes(stored)} of ${formatBytes(maxBytes)}`,
-    waiters: `${formatNumber(use.waiters)} of ${formatNumber(maxWaiters)}`,
     leases: formatNumber(use.leases),
     history: formatBytes(use.history_bytes),
   });
-  setGauge(card.querySelector(".storage"), stored, maxBytes);
-  setGauge(card.querySelector(".waiters"), use.waiters, maxWaiters);
+  for (const { kind, text, part } of gaugesOf(use, usage)) {
+    const label = card.querySelector(`.${kind}`);
+    setText(label, text);
+    label.previousElementSibling.value = part;
+    label.parentElement.classList.toggle("high", part >= nearlyFull);
+  }
 }
 
 /** @type {(usage: Usage) => void} */

@@ -1,0 +1,62 @@
+// Keeps the API key, for this tab and until somebody signs out in any tab of this browser.
+
+export const base = new URL("..", import.meta.url);
+
+const keyItem = `zklock key for ${base.pathname}`;
+// The browser counts its sign-outs, and a tab notes the count at which it got its key. So a
+// sign-out also reaches tabs that are asleep, or that were closed and are opened again.
+const signOutsItem = `zklock sign-outs for ${base.pathname}`;
+
+/**
+ * A browser that blocks storage throws. A key then lasts until the page is left.
+ * @type {(use: () => string|null|void) => string|null|void}
+ */
+function stored(use) {
+  try {
+    return use();
+  } catch {
+    return null;
+  }
+}
+
+/** @type {() => number} */
+export const signOuts = () => Number(stored(() => localStorage.getItem(signOutsItem)));
+
+/** @type {() => string} */
+function loadKey() {
+  if (Number(stored(() => sessionStorage.getItem(signOutsItem))) !== signOuts()) stored(() => sessionStorage.removeItem(keyItem));
+  return stored(() => sessionStorage.getItem(keyItem)) ?? "";
+}
+
+let key = loadKey();
+const signOutsAtLoad = signOuts();
+
+// A document that comes out of the back/forward cache may send a request before it hears "pageshow".
+export const currentKey = () => (signOuts() === signOutsAtLoad ? key : "");
+
+/** @type {(value: string) => void} */
+export function setKey(value) {
+  key = value;
+  stored(() => sessionStorage.setItem(signOutsItem, signOuts()));
+  stored(() => (value ? sessionStorage.setItem(keyItem, value) : sessionStorage.removeItem(keyItem)));
+}
+
+export function signOut() {
+  stored(() => localStorage.setItem(signOutsItem, signOuts() + 1));
+  setKey("");
+}
+
+/**
+ * onUserChanged calls back when another document has signed out, or changed this tab's key. That
+ * includes the time that this one spent in the back/forward cache.
+ * @param {() => void} callback
+ */
+export function onUserChanged(callback) {
+  function check() {
+    if (loadKey() === key && signOuts() === signOutsAtLoad) return;
+    key = "";
+    callback();
+  }
+  addEventListener("pageshow", (event) => event.persisted && check());
+  addEventListener("storage", (event) => event.key === signOutsItem && check());
+}
