@@ -1223,7 +1223,7 @@ components:
         slot:
           type: integer
           format: int32
-          description: With `max_holders`, the lowest number from 0 that the replica knew no other holder to have at the grant. Fence each slot apart.
+          description: With `max_holders`, a number from 0 that no other holder has, and normally the lowest. Fence each slot apart.
         names:
           type: array
           description: For a grant of several locks, all of them that the API key covers, sorted.
@@ -1294,7 +1294,7 @@ components:
         slot:
           type: integer
           format: int32
-          description: With `max_holders`, the lowest number from 0 that the replica knew no other holder to have at the grant. Fence each slot apart.
+          description: With `max_holders`, a number from 0 that no other holder has, and normally the lowest. Fence each slot apart.
         names:
           type: array
           description: For a grant of several locks, all of them that the API key covers, sorted.
