@@ -6,20 +6,20 @@ BIN := $(CURDIR)/node_modules/.bin
 tools: dist/index.js
 
 node_modules/.package-lock.json: package.json package-lock.json
-	npm ci --include=dev --no-audit --no-fund
+	npm ci --include=dev --ignore-scripts --no-audit --no-fund
 
-dist/index.js: node_modules/.package-lock.json tsconfig.json $(wildcard src/*.ts)
-	rm -rf dist
-	"$(BIN)/tsc" --noEmitOnError
+dist/index.js: node_modules/.package-lock.json build.js $(wildcard src/*.ts src/*/*.ts)
+	node build.js
 
 # ESLint sees only what is below its working directory, so it runs from the top of the checkout.
 lint: tools
-	"$(BIN)/tsc" --noEmit
+	"$(BIN)/tsc"
 	cd ../.. && "$(BIN)/eslint" --config clients/typescript/eslint.config.js --max-warnings 0 \
 		--no-error-on-unmatched-pattern clients/typescript tests/clients
 
-# The unit tests need no ZooKeeper.
+# The unit tests need no ZooKeeper. The first command says which versions of Node.js tests/clients/packages will lack.
 test: tools
+	./node-versions.sh
 	node --test --test-reporter=spec test/*.test.js
 
 # Measures the client against the replica at ZKLOCK_URL.

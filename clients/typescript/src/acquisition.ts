@@ -1,16 +1,21 @@
 // The requests that take one lock. A long wait is cut into slices, and each slice is one request.
 // All have the same Idempotency-Key, which gives them one place in the queue and at most one grant.
+//
+// A request that waits takes a descriptor. When the process has too many of those, a waiter polls
+// instead: it comes back every few seconds, with a request that keeps its place but does not wait.
 
 import { randomUUID } from "node:crypto";
 
-import { now } from "./clock.js";
 import { asFailure, BlockedError, HeldError, RevokedError, SilenceError, UnavailableError, ZklockError } from "./errors.js";
+import { type Leave, POLL_INTERVAL } from "./gate.js";
+import { stringifiable } from "./json.js";
 import type { Grant } from "./models.js";
 import type { Attempt, Replicas } from "./replicas.js";
 import { pollGap, Retrier } from "./retry.js";
 import { drop, tryBriefly } from "./routes.js";
 import { type Signal, sleep } from "./signals.js";
 import type { Terms } from "./terms.js";
+import type { Request } from "./transport.js";
 
 /** How long the service keeps our place between two requests, and so how long a dead waiter holds others up. */
 const KEEP_PLACE = 10;
@@ -28,6 +33,8 @@ export async function takeLock(replicas: Replicas, terms: Terms, signal: Signal)
   } catch (error) {
     await acquisition.cleanUp();
     throw error;
+  } finally {
+    acquisition.leaveWaits?.();
   }
 }
 
@@ -37,6 +44,9 @@ function isShut(outcome: Grant | ZklockError): boolean {
 }
 
 class Acquisition {
+  /** It is set once this waiter may send requests that wait. */
+  leaveWaits: Leave | undefined;
+
   readonly #replicas: Replicas;
   readonly #terms: Terms;
   readonly #signal: Signal;
@@ -57,16 +67,18 @@ class Acquisition {
 
   /** Makes attempts until it has a grant that the caller can use, or a reason to stop. */
   async run(): Promise<Grant> {
-    const waitEnds = now() + this.#terms.wait;
-    const waitLeft = (): number => Math.max(0, waitEnds - now());
+    const { clock } = this.#replicas;
+    const waitEnds = clock.now() + this.#terms.wait;
+    const waitLeft = (): number => Math.max(0, waitEnds - clock.now());
     const retrier = new Retrier(this.#replicas, this.#signal);
     for (;;) {
-      const sent = now();
+      const leavePolls = await this.#awaitTurnToAsk(waitLeft);
+      const sent = clock.now();
       const left = waitLeft();
-      let outcome = await this.#attempt(retrier.attempt(), left);
+      let outcome = await this.#attempt(retrier.attempt(), left).finally(leavePolls);
       // When the wait is over, it takes one more request to give up the place.
       const mustAskAgain = waitLeft() > 0 || this.#mayHavePlace;
-      const wasWaiting = left > 0 && now() - sent >= MIN_INTERRUPTED_WAIT;
+      const wasWaiting = left > 0 && this.leaveWaits !== undefined && clock.now() - sent >= MIN_INTERRUPTED_WAIT;
 
       if (!(outcome instanceof ZklockError)) {
         outcome = this.#skipDropped(outcome);
@@ -79,7 +91,7 @@ class Acquisition {
         this.#startAfresh(); // The key's grant was revoked before its answer reached us.
       } else if (isShut(outcome) && mustAskAgain) {
         // The next request follows at once, unless this one was refused without a wait.
-        await sleep(Math.min(waitLeft(), sent + pollGap() - now()), this.#signal);
+        await sleep(clock, Math.min(waitLeft(), sent + pollGap() - clock.now()), this.#signal);
         retrier.reset();
         continue;
       } else if (isShut(outcome) && this.#terms.wait > 0) {
@@ -117,7 +129,7 @@ class Acquisition {
   /** Keeps a grant that was dropped from hiding how the last real hold ended. */
   #skipDropped(grant: Grant): Grant {
     const dropped = this.#dropped.get(grant.name);
-    return dropped && grant.previous?.token === dropped.token ? { ...grant, previous: dropped.previous } : grant;
+    return dropped && grant.previous?.token === dropped.token ? stringifiable({ ...grant, previous: dropped.previous }) : grant;
   }
 
   /** The service has neither a place nor a grant for a new key. */
@@ -127,11 +139,21 @@ class Acquisition {
     this.#mayHaveGrant = false;
   }
 
+  /** Returns when the next request is due. If that is a poll, the result is to be called after it. */
+  async #awaitTurnToAsk(waitLeft: () => number): Promise<Leave | undefined> {
+    if (this.leaveWaits || waitLeft() === 0) return undefined;
+    const { waits, polls } = this.#replicas.transport;
+    // Nothing holds the first request up, since the lock may be free.
+    const pause = this.#mayHavePlace ? Math.min(POLL_INTERVAL, waitLeft()) : 0;
+    this.leaveWaits = await waits.enterWithin(pause, this.#signal);
+    return this.leaveWaits || !this.#mayHavePlace ? undefined : polls.enterWithin(waitLeft(), this.#signal);
+  }
+
   /** Waits for one slice of the time that is left. If none is, it only asks, which gives up the place. */
   async #attempt(attempt: Attempt, left: number): Promise<Grant | ZklockError> {
     if (left > 0) {
       const wait = Math.min(left, this.#replicas.settings.waitSlice, this.#terms.ttl * MAX_SLICE_IN_TTLS);
-      const outcome = await this.#send(attempt, wait, KEEP_PLACE);
+      const outcome = await this.#send(attempt, this.leaveWaits ? wait : 0, KEEP_PLACE);
       if (isShut(outcome) || outcome instanceof UnavailableError) this.#mayHavePlace = true;
       return outcome;
     }
@@ -144,7 +166,7 @@ class Acquisition {
   /** Makes one request. One that the caller's signal cuts has an unknown outcome, like any other that is cut. */
   async #send(attempt: Attempt, wait: number, keepPlace: number): Promise<Grant | ZklockError> {
     const body = this.#terms.body(wait, keepPlace);
-    const request = { method: "PUT", target: this.#terms.path, body, idempotencyKey: this.#key, wait } as const;
+    const request: Request = { purpose: "acquire", method: "PUT", target: this.#terms.path, body, idempotencyKey: this.#key, wait };
     try {
       return await this.#replicas.readGrant(request, attempt);
     } catch (error) {

@@ -1,8 +1,10 @@
 // Checks on what callers pass. They take `unknown`, because JavaScript callers have no compiler.
 
-import { inspect } from "node:util";
+import { inspect, types } from "node:util";
 
 import { InvalidError } from "./errors.js";
+
+const MAX_KEEP = 7 * 24 * 3600;
 
 /** Refuses a misspelt option, which would otherwise be ignored and might weaken the lock. */
 export function checkKeys(what: string, given: unknown, known: readonly string[]): void {
@@ -52,7 +54,7 @@ export function whole(what: string, value: unknown): number {
 }
 
 export function moment(what: string, value: unknown): string {
-  if (!(value instanceof Date) || Number.isNaN(value.getTime())) {
+  if (!types.isDate(value) || Number.isNaN(value.getTime())) {
     throw new InvalidError(`${what} is ${inspect(value)}; give a valid Date`);
   }
   return value.toISOString();
@@ -65,11 +67,17 @@ export function text(what: string, value: unknown): string {
   return value;
 }
 
+/** Takes a token as the client gives it, or as it comes out of JSON. */
 export function digits(token: unknown): string {
-  if (typeof token !== "bigint") {
-    throw new InvalidError(`the token is of type ${typeof token}; give a bigint, which is never rounded`);
-  }
-  return token.toString();
+  if (typeof token === "bigint") return token.toString();
+  if (typeof token === "string" && /^\s*\d+\s*$/.test(token)) return BigInt(token).toString();
+  throw new InvalidError(`the token is ${inspect(token)}; give a bigint or a string of digits, which are never rounded`);
+}
+
+export function keepTime(value: unknown): number {
+  const keep = seconds("keepSeconds", value);
+  if (keep > MAX_KEEP) throw new InvalidError(`keepSeconds is ${keep}; give at most ${MAX_KEEP}, which is 7 days`);
+  return keep;
 }
 
 export function lockPath(name: string, route = "/locks"): string {

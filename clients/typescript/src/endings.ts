@@ -13,16 +13,26 @@ export interface Ending {
   reason?: string | undefined;
 }
 
+export interface KeptEnding extends Ending {
+  /** Leaves the lock taken for this long from now, up to 7 days. It goes only with "released". */
+  keepSeconds?: number | undefined;
+}
+
 /** No work began under such a grant, so it must not block its lock. */
-export const UNUSED = { reason: "the grant was not used" } satisfies Ending;
+export const UNUSED = { reason: "the grant was not used" };
 
 export function endOf({ end = "released" }: Ending): NonNullable<Ending["end"]> {
   return choice("end", end, ENDS);
 }
 
+/** In a sandbox such as Jest's, Node's own errors are no instances of the global Error. */
+function isError(thrown: unknown): thrown is Error {
+  return thrown instanceof Error || /Error|DOMException/.test(Object.prototype.toString.call(thrown));
+}
+
 /** Names only the kind of error, because its message may have secrets. */
 export function failedWith(error: unknown): Ending {
-  if (!(error instanceof Error)) return { end: "failed", reason: `a thrown ${typeof error}` };
+  if (!isError(error)) return { end: "failed", reason: `a thrown ${typeof error}` };
   // A subclass inherits this name unless it sets its own.
   const name: unknown = error.name === "Error" ? error.constructor.name : error.name;
   return { end: "failed", reason: typeof name === "string" && name ? name : "Error" };

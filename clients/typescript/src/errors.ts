@@ -1,5 +1,7 @@
 // The errors that the client throws.
 
+import { inspect } from "node:util";
+
 import type { Holder, RecordedHold } from "./models.js";
 
 /** What the service said about a refusal. */
@@ -30,6 +32,11 @@ export class ZklockError extends Error {
     this.revoked = problem.revoked ?? false;
     this.retryAfterSeconds = problem.retryAfterSeconds ?? 0;
   }
+
+  /** Adds the message, which JSON.stringify would leave out. */
+  toJSON(): object {
+    return Object.assign({ message: this.message }, this);
+  }
 }
 
 /** Others had the lock until the wait ended. `holders` says who, and is empty between two holders. */
@@ -37,6 +44,9 @@ export class HeldError extends ZklockError {
   /** Why the lock is held, if its first holder said so in `metadata.reason`. */
   readonly reason: string = this.holders[0]?.metadata.reason ?? "";
 }
+
+/** The request was made inside a hold that excludes it, so it could only have waited for itself. */
+export class DeadlockError extends HeldError {}
 
 /**
  * The hold in `blockedBy` ended badly, and nobody cleared the lock before the wait ended. It is no
@@ -76,12 +86,13 @@ export const LOSSES = {
   not_renewed: "it was not renewed in time",
   not_holder: "its token no longer holds the lock",
   revoked: "it was revoked",
+  max_hold: "it reached its max_hold (maxHoldSeconds)",
   released: "this process has released it",
 };
 
 /**
- * Why work must stop. After "not_renewed", at most the stop margin is left. After "revoked", the
- * lease is good until its deadline. After the other two, the lock is gone already.
+ * Why work must stop. After "not_renewed", at most the stop margin is left. After "revoked" and
+ * "max_hold", the lease is good until its deadline. After the other two, the lock is gone already.
  */
 export type LossReason = keyof typeof LOSSES;
 
@@ -95,6 +106,11 @@ export class LeaseLostError extends ZklockError {
     const why = reason === "not_renewed" && cause ? `: ${cause.message}` : "";
     super(`the lease on ${JSON.stringify(lock)} is lost: ${LOSSES[reason]}${why}`, cause);
     this.reason = reason;
+  }
+
+  /** What the work threw may be anything, so JSON gets a description of it. */
+  override toJSON(): object {
+    return { ...super.toJSON(), suppressed: this.suppressed === undefined ? undefined : inspect(this.suppressed) };
   }
 }
 

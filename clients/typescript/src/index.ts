@@ -1,9 +1,12 @@
+/// <reference lib="es2022" preserve="true" />
 /// <reference lib="esnext.disposable" preserve="true" />
 
 export { Client, type CallOptions } from "./client.js";
-export type { Ending } from "./endings.js";
+export { currentLease, detached } from "./context.js";
+export type { Ending, KeptEnding } from "./endings.js";
 export {
   BlockedError,
+  DeadlockError,
   DeniedError,
   HeldError,
   InvalidError,
@@ -18,6 +21,7 @@ export {
   ZklockError,
 } from "./errors.js";
 export type { Lease } from "./lease.js";
-export type { Grant, HistoryPage, Holder, PrincipalUse, RecordedHold, State, Usage, Use, Waiter } from "./models.js";
+export type { Grant, HistoryPage, Holder, PrincipalUse, RecordedHold, State, Token, Usage, Use, Waiter } from "./models.js";
+export type { LeaseId, Renewal } from "./renewals.js";
 export type { Config } from "./settings.js";
-export type { Options } from "./terms.js";
+export type { GrantOptions, Options } from "./terms.js";

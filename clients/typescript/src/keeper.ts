@@ -1,56 +1,45 @@
-// Background renewal of one lease. A single timer drives it and never waits on the network, so
-// the lease ends on time whatever the replicas do.
+// The times of one lease: when to renew it, and when its work must stop. It does no I/O.
 
-import { after, now } from "./clock.js";
-import {
-  LeaseLostError,
-  type LossReason,
-  NotHolderError,
-  RevokedError,
-  SilenceError,
-  UnavailableError,
-  ZklockError,
-} from "./errors.js";
+import type { Clock } from "./clock.js";
+import { LeaseLostError, type LossReason, NotHolderError, RevokedError, type ZklockError } from "./errors.js";
 import { type Grant, safeTtl } from "./models.js";
-import type { Replicas } from "./replicas.js";
-import { backoff } from "./retry.js";
-import { renewal } from "./routes.js";
 import type { Terms } from "./terms.js";
 
-/** This bounds every sleep of a holder, because timers stand still during system suspend. */
-const CLOCK_CHECK_INTERVAL = 0.25;
-
-/**
- * One renewal in progress. If an attempt has no answer in time, another starts on the next
- * replica. The earlier one stays open, so that a service that is merely slow renews too.
- */
-interface Renewal {
-  readonly openAttempts: Set<AbortController>;
-  attempts: number;
-  /** Where the latest attempt went. */
-  replica: number;
-  nextAttempt: number;
-  /** When the latest attempt was sent, unless it has been answered. */
-  silentSince: number | undefined;
-}
+/** This keeps `rideOutSeconds` from asking for more than a renewal a second. */
+const MIN_SPARE = 2;
 
 export class Keeper {
   /** The latest grant or renewal that counted. It never changes once the lease has ended. */
   grant: Grant;
-
-  readonly #replicas: Replicas;
-  readonly #terms: Terms;
-  readonly #ended = new AbortController();
-  #timer: NodeJS.Timeout | undefined;
-  #renewal: Renewal | undefined;
   /** The reason to give if the lease runs out. */
-  #failure: ZklockError | undefined;
+  failure: ZklockError | undefined;
+  readonly grantedAt: number;
+  readonly maxHoldEnds: number;
 
-  constructor(replicas: Replicas, terms: Terms, grant: Grant) {
-    this.#replicas = replicas;
+  /** When the lease is to be renewed. */
+  dueAt = 0;
+  /** From when it is renewed along with another that is due. */
+  halfDueAt = 0;
+  /** The longest time between two attempts of one renewal. */
+  spacing = 0;
+  /** When the work must stop, unless a renewal comes first. */
+  stopAt = 0;
+
+  readonly #clock: Clock;
+  readonly #terms: Terms;
+  readonly #onChange: (keeper: Keeper) => void;
+  readonly #ended = new AbortController();
+  #loss: LeaseLostError | undefined;
+
+  /** `onChange` hears when the lease has been renewed, or has ended. */
+  constructor(clock: Clock, terms: Terms, grant: Grant, onChange: (keeper: Keeper) => void) {
+    this.#clock = clock;
     this.#terms = terms;
+    this.#onChange = onChange;
     this.grant = grant;
-    this.#tick();
+    this.grantedAt = clock.now();
+    this.maxHoldEnds = this.grantedAt + terms.maxHold;
+    this.#setTimes();
   }
 
   /** Fires with a LeaseLostError when the work must stop. */
@@ -58,18 +47,24 @@ export class Keeper {
     return this.#ended.signal;
   }
 
-  /** Returns why the work must stop, if it must. It reads the clock, so it is right after a pause. */
-  loss(): LeaseLostError | undefined {
-    if (this.#workingTimeLeft() <= 0) this.end("not_renewed", this.#failure);
-    return this.signal.reason as LeaseLostError | undefined;
+  get hasEnded(): boolean {
+    return this.#loss !== undefined;
   }
 
-  /** Stops renewing. Only the first reason counts. */
+  /** Returns why the work must stop, if it must. It reads the clock, so it is right after a pause. */
+  loss(now: number = this.#clock.now()): LeaseLostError | undefined {
+    if (now < this.stopAt) return this.#loss;
+    if (this.stopAt === this.maxHoldEnds) this.end("max_hold");
+    else this.end("not_renewed", this.failure);
+    return this.#loss;
+  }
+
+  /** Stops the renewals. Only the first reason counts. */
   end(reason: LossReason, cause?: ZklockError): void {
-    if (this.signal.aborted) return;
-    clearTimeout(this.#timer);
-    this.#closeRenewal();
-    this.#ended.abort(new LeaseLostError(this.grant.name, reason, cause));
+    if (this.#loss) return;
+    this.#loss = new LeaseLostError(this.grant.name, reason, cause);
+    this.#onChange(this);
+    this.#ended.abort(this.#loss);
   }
 
   /** Applies a definite answer to a renewal. */
@@ -79,91 +74,33 @@ export class Keeper {
       return;
     }
     // A late renewal does not count, nor does one that the answer to a lengthening has overtaken.
-    if (!this.loss() && answer.ttlSeconds >= this.grant.ttlSeconds) {
-      this.grant = answer;
-      this.#failure = undefined;
-    }
-    this.#closeRenewal();
-    this.#tick();
+    if (this.loss() || answer.ttlSeconds < this.grant.ttlSeconds) return;
+    this.grant = answer;
+    this.failure = undefined;
+    this.#setTimes();
+    this.#onChange(this);
   }
 
-  /** Starts an attempt if one is due, and sets the timer. */
-  #tick(): void {
-    clearTimeout(this.#timer);
-    if (this.loss()) return;
-    if (this.#untilNextAttempt() <= 0) this.#startAttempt();
-    const delay = Math.min(this.#untilNextAttempt(), this.#workingTimeLeft(), CLOCK_CHECK_INTERVAL);
-    this.#timer = after(delay, () => this.#tick());
-  }
-
-  #workingTimeLeft(): number {
-    return this.grant.remainingSeconds() - this.#terms.stopMargin;
-  }
-
-  #untilNextAttempt(): number {
-    if (this.#renewal) return this.#renewal.nextAttempt - now();
+  #setTimes(): void {
     const { ttlSeconds: ttl, renewAfterSeconds: advised } = this.grant;
+    const { stopMargin, rideOut } = this.#terms;
+    const deadline = this.#clock.now() + this.grant.remainingSeconds();
+    const workingTime = ttl - stopMargin;
     // With a wide stop margin, we renew earlier than the service advises, to leave time to fail over.
-    const renewAfter = Math.max(Math.min(advised, ((ttl - this.#terms.stopMargin) * 3) / 8), ttl / 10);
-    const used = safeTtl(ttl) - this.grant.remainingSeconds();
-    return renewAfter - used;
-  }
+    let interval = Math.max(Math.min(advised, (workingTime * 3) / 8), ttl / 10);
+    this.spacing = workingTime / 8;
 
-  /** The longest time between two attempts of one renewal. */
-  #spacing(): number {
-    return Math.min(this.#replicas.settings.attemptTimeout, (this.grant.ttlSeconds - this.#terms.stopMargin) / 8);
-  }
-
-  #startAttempt(): void {
-    const replicas = this.#replicas;
-    const current = (this.#renewal ??= {
-      openAttempts: new Set(), attempts: 0, replica: replicas.current, nextAttempt: 0, silentSince: undefined,
-    });
-    if (current.silentSince !== undefined) {
-      this.#failure ??= replicas.silence(current.replica); // Silence says less than any error.
-      replicas.transport.redial(current.silentSince);
+    // At worst an outage begins as a renewal is sent, and ends just after an attempt. The last
+    // quarter of the spare time is for the answer to the next attempt.
+    const spare = safeTtl(ttl) - stopMargin - rideOut;
+    if (rideOut > 0 && spare >= MIN_SPARE) {
+      interval = Math.min(interval, spare / 2);
+      this.spacing = Math.min(this.spacing, spare / 4);
     }
-    if (current.attempts++ > 0) current.replica = replicas.failOver(current.replica);
-    current.silentSince = now();
-    current.nextAttempt = now() + this.#spacing();
-    void this.#attempt(current);
-  }
 
-  async #attempt(current: Renewal): Promise<void> {
-    const { replica, attempts: number } = current;
-    const open = new AbortController();
-    current.openAttempts.add(open);
-    const request = renewal(this.grant.name, this.grant.token);
-    const outcome = await this.#replicas
-      .readGrant(request, { replica, timeout: 5 * this.#spacing(), signal: open.signal })
-      .catch((error: unknown) => (error instanceof ZklockError ? error : new UnavailableError(String(error))));
-    current.openAttempts.delete(open);
-    if (this.#renewal !== current) return;
-
-    if (!(outcome instanceof ZklockError)) {
-      this.#replicas.current = replica;
-      this.record(outcome);
-    } else if (outcome instanceof NotHolderError) {
-      this.record(outcome);
-    } else {
-      this.#noteFailure(current, number, outcome);
-    }
-  }
-
-  /** Any refusal but NotHolderError leaves the lease standing, and is worth another attempt. */
-  #noteFailure(current: Renewal, number: number, failure: ZklockError): void {
-    this.#failure = failure;
-    if (number !== current.attempts) return;
-    if (!(failure instanceof SilenceError)) current.silentSince = undefined;
-    // There is no pause until every replica has been tried.
-    const rounds = number / this.#replicas.count;
-    const pause = Number.isInteger(rounds) ? failure.retryAfterSeconds + backoff(rounds) : 0;
-    current.nextAttempt = now() + Math.min(pause, this.#spacing());
-    this.#tick();
-  }
-
-  #closeRenewal(): void {
-    for (const open of this.#renewal?.openAttempts ?? []) open.abort();
-    this.#renewal = undefined;
+    const began = deadline - safeTtl(ttl);
+    this.dueAt = began + interval;
+    this.halfDueAt = began + interval / 2;
+    this.stopAt = Math.min(deadline - stopMargin, this.maxHoldEnds);
   }
 }

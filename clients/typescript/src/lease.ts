@@ -2,12 +2,15 @@
 
 import { checkKeys, seconds } from "./checks.js";
 import { type Ending, endOf, shorten } from "./endings.js";
-import { asFailure, LeaseLostError, LOSSES, NotHolderError } from "./errors.js";
-import { Keeper } from "./keeper.js";
+import { asFailure, LeaseLostError, LOSSES, NotHolderError, type ZklockError } from "./errors.js";
+import { stringifiable } from "./json.js";
+import { releaseAndKeep } from "./keep.js";
+import type { Keeper } from "./keeper.js";
 import type { Grant, RecordedHold } from "./models.js";
-import type { Replicas } from "./replicas.js";
-import { discard, release, renew, renewal } from "./routes.js";
-import { onAbort, type Signal } from "./signals.js";
+import { renew, renewal } from "./renewals.js";
+import type { Renewer } from "./renewer.js";
+import { discard, release } from "./routes.js";
+import { either, type Signal } from "./signals.js";
 import type { Terms } from "./terms.js";
 
 /**
@@ -37,7 +40,7 @@ export interface Lease extends AsyncDisposable {
   /**
    * Stops renewing and frees the lock. Call it after the work has stopped, also after a loss.
    * It rejects with LeaseLostError if the lock was not safely held until now. Further calls end
-   * as the first did.
+   * as the first did. With `keepSeconds`, it also rejects if the lock could not be kept.
    *
    * Give `end: "failed"` unless the work finished. A lost lease is never recorded as "released".
    * The reason is cut to 255 bytes.
@@ -47,20 +50,30 @@ export interface Lease extends AsyncDisposable {
    * Releases at the end of `await using`. It throws only LeaseLostError, and not even that if
    * `check` has thrown it, because the language would wrap the two in a SuppressedError.
    *
-   * It cannot see whether the block threw. So with `history` or `blockOn` it records "failed",
-   * unless the block has called `release`, as a transaction is rolled back unless it was committed.
+   * It cannot see whether the block threw. So with `history`, `blockOn` or `keepSeconds` it says
+   * "failed" unless the block has called `release`, as a transaction is rolled back unless committed.
    */
   [Symbol.asyncDispose](): Promise<void>;
 }
 
 const UNCONFIRMED: Ending = { end: "failed", reason: "the lease was disposed of without a call of release" };
 
+/** A lease, with what only the client may do to it. */
+export interface Holding {
+  readonly lease: Lease;
+  readonly keeper: Keeper;
+  /** Releases, and returns a loss or a failure to keep the lock. No other matters: the work is done, and the lease expires. */
+  readonly finish: (ending: Ending) => Promise<ZklockError | undefined>;
+}
+
 /** Starts to renew a grant. `interrupt` fires the lease's signal, but the renewals go on while the work winds down. */
-export function keep(replicas: Replicas, terms: Terms, grant: Grant, interrupt?: Signal): Lease {
+export function startHolding(renewer: Renewer, terms: Terms, grant: Grant, interrupt?: Signal): Holding {
+  const { replicas } = renewer;
   const { name, token, slot, previous } = grant;
-  const keeper = new Keeper(replicas, terms, grant);
+  const keeper = renewer.add(terms, grant);
   const signal = interrupt ? either(keeper.signal, interrupt) : keeper.signal;
   let released: Promise<void> | undefined;
+  let triedToKeep = false;
   let checkHasThrownLoss = false;
 
   function check(): void {
@@ -87,18 +100,25 @@ export function keep(replicas: Replicas, terms: Terms, grant: Grant, interrupt?:
     if (loss) {
       // The work was told to stop, so it may have returned unfinished.
       if (ending.end === "released") ending = { end: "failed", reason: `the lease was lost: ${LOSSES[loss.reason]}` };
-      // Much of a revoked lease may be left, so its release is worth the usual retries.
-      if (loss.reason === "revoked") await release(replicas, name, token, ending).catch(asFailure);
+      // After these two, much of the lease may be left, so its release is worth the usual retries.
+      if (["revoked", "max_hold"].includes(loss.reason)) await release(replicas, name, token, ending).catch(asFailure);
       if (loss.reason === "not_renewed") await discard(replicas, name, token, ending);
       throw loss;
     }
+    const keepLeft = keeper.grantedAt + terms.keep - replicas.clock.now();
+    triedToKeep = ending.end === "released" && keepLeft > 0;
     try {
-      await release(replicas, name, token, ending);
+      await (triedToKeep ? releaseAndKeep(replicas, keeper.grant, ending, keepLeft) : release(replicas, name, token, ending));
     } catch (error) {
       if (!(error instanceof NotHolderError)) throw error;
       // A lease that ran out during the release still covered the work.
-      if (keeper.grant.remainingSeconds() > 0) throw new LeaseLostError(name, "not_holder", error);
+      if (triedToKeep || keeper.grant.remainingSeconds() > 0) throw new LeaseLostError(name, "not_holder", error);
     }
+  }
+
+  async function finish(ending: Ending): Promise<ZklockError | undefined> {
+    const failure = await lease.release(ending).catch(asFailure);
+    return failure && (triedToKeep || failure instanceof LeaseLostError) ? failure : undefined;
   }
 
   const lease: Lease = {
@@ -118,26 +138,9 @@ export function keep(replicas: Replicas, terms: Terms, grant: Grant, interrupt?:
       return (released ??= releaseOnce(checked));
     },
     async [Symbol.asyncDispose]() {
-      const loss = await finish(lease, grant.history ? UNCONFIRMED : {});
-      if (loss && !checkHasThrownLoss) throw loss;
+      const failure = await finish(grant.history || terms.keep > 0 ? UNCONFIRMED : {});
+      if (failure instanceof LeaseLostError && !checkHasThrownLoss) throw failure;
     },
   };
-  return lease;
-}
-
-/** Releases, and returns the loss if there was one. No other failure matters: the work is done, and the lease expires. */
-export async function finish(lease: Lease, ending: Ending): Promise<LeaseLostError | undefined> {
-  const failure = await lease.release(ending).catch(asFailure);
-  return failure instanceof LeaseLostError ? failure : undefined;
-}
-
-/** Returns a signal that fires with the first of two. It lets go of `interrupt` when `ended` fires. */
-function either(ended: AbortSignal, interrupt: AbortSignal): AbortSignal {
-  const first = new AbortController();
-  const stopListening = onAbort(interrupt, (reason) => first.abort(reason));
-  onAbort(ended, (reason) => {
-    stopListening();
-    first.abort(reason);
-  });
-  return first.signal;
+  return { lease: stringifiable(lease), keeper, finish };
 }

@@ -1,7 +1,11 @@
 // What the service answers. Fields that this version does not know are ignored. A parser throws
 // if the shape is wrong, so that some other server's 200 cannot pass for a grant or a free lock.
 
-import { now } from "./clock.js";
+import type { Clock } from "./clock.js";
+import { date, type Json, list, number, optional, string, stringifiable } from "./json.js";
+
+/** A token as a call takes it: as the client gave it, or as its digits from JSON. */
+export type Token = bigint | string;
 
 /** A grant that has not ended. Its timestamps come from other machines, and are for display only. */
 export interface Holder {
@@ -124,16 +128,6 @@ export interface Usage {
   readonly maxWaiters: number;
 }
 
-export type Json = Record<string, unknown>;
-
-/**
- * Decodes an answer, with each token as a string of digits, since JSON.parse would round it.
- * The pattern cannot match a user's text: inside a string, every quote follows a backslash.
- */
-export function decode(body: string): Json {
-  return JSON.parse(body.replace(/"token"\s*:\s*(\d+)/g, '"token":"$1"')) as Json;
-}
-
 /** Shortens a TTL by the margin for clocks that run at different speeds. */
 export function safeTtl(ttl: number): number {
   return ttl * 0.99;
@@ -143,7 +137,7 @@ export function parseHolder(data: Json): Holder {
   const token = BigInt(string(data.token));
   const ttlSeconds = number(data.ttl_seconds);
   if (token <= 0 || ttlSeconds <= 0) throw new TypeError("a holder has a positive token and TTL");
-  return {
+  return stringifiable({
     token,
     mode: string(data.mode),
     owner: string(data.owner),
@@ -161,24 +155,24 @@ export function parseHolder(data: Json): Holder {
     finished: data.finished === true,
     history: data.history === true,
     blockOn: optional(string, data.block_on),
-  };
+  });
 }
 
 /** Reads the answer to a request that was sent at the given time. */
-export function parseGrant(data: Json, sent: number): Grant {
+export function parseGrant(data: Json, clock: Clock, sent: number): Grant {
   const holder = parseHolder(data);
   if (!holder.name) throw new TypeError("a grant has a name");
   const waitedSeconds = number(data.waited_seconds);
   // The wait gets a finer margin, because all of it comes out of a lease that may be far shorter.
   const deadline = sent + waitedSeconds * 0.999 + safeTtl(holder.ttlSeconds);
-  return {
+  return stringifiable({
     ...holder,
     renewAfterSeconds: number(data.renew_after_seconds),
     waitedSeconds,
     replayed: data.replayed === true,
     previous: optional(parseHold, data.previous),
-    remainingSeconds: () => deadline - now(),
-  };
+    remainingSeconds: () => deadline - clock.now(),
+  });
 }
 
 export function parseState(data: Json): State {
@@ -201,7 +195,7 @@ export function parsePage(data: Json): Page {
 
 export function parseHold(value: unknown): RecordedHold {
   const data = value as Json;
-  return {
+  return stringifiable({
     token: BigInt(string(data.token)),
     mode: string(data.mode),
     owner: string(data.owner),
@@ -217,7 +211,7 @@ export function parseHold(value: unknown): RecordedHold {
     clearReason: string(data.clear_reason ?? ""),
     clearedBy: string(data.cleared_by ?? ""),
     name: string(data.name ?? ""),
-  };
+  });
 }
 
 export function parseHistory(data: Json): HistoryPage {
@@ -248,27 +242,4 @@ function parseUse(data: Json): Use {
 
 function parseWaiter(data: Json): Waiter {
   return { mode: string(data.mode), owner: string(data.owner), since: date(data.since), priority: number(data.priority ?? 0) };
-}
-
-export function string(value: unknown): string {
-  if (typeof value !== "string") throw new TypeError("expected a string");
-  return value;
-}
-
-function number(value: unknown): number {
-  if (typeof value !== "number") throw new TypeError("expected a number");
-  return value;
-}
-
-function date(value: unknown): Date {
-  return new Date(string(value));
-}
-
-function optional<T>(parse: (value: unknown) => T, value: unknown): T | undefined {
-  return value === undefined ? undefined : parse(value);
-}
-
-export function list(value: unknown): Json[] {
-  if (!Array.isArray(value)) throw new TypeError("expected an array");
-  return value as Json[];
 }

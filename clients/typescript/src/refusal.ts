@@ -12,7 +12,8 @@ import {
   UnavailableError,
   ZklockError,
 } from "./errors.js";
-import { decode, list, parseHold, parseHolder, type RecordedHold, string } from "./models.js";
+import { decode, list, string } from "./json.js";
+import { parseHold, parseHolder, type RecordedHold } from "./models.js";
 import type { Answer } from "./transport.js";
 
 /** Makes the error for a refusal, whether the service or a proxy gave it. */

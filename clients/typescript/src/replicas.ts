@@ -1,12 +1,13 @@
 // The replicas of one service, and a single attempt on one of them.
 
-import { after, now } from "./clock.js";
+import { afterInput, type Clock } from "./clock.js";
 import { SilenceError, UnavailableError } from "./errors.js";
-import { decode, type Grant, type Json, parseGrant } from "./models.js";
+import { decode, type Json } from "./json.js";
+import { type Grant, parseGrant } from "./models.js";
 import { refusal } from "./refusal.js";
 import type { Settings } from "./settings.js";
 import { onAbort, type Signal, sleep } from "./signals.js";
-import { type Request, Transport } from "./transport.js";
+import type { Request, Transport } from "./transport.js";
 
 /** Where an attempt goes, and what ends it. */
 export interface Attempt {
@@ -20,13 +21,15 @@ export interface Attempt {
 export class Replicas {
   readonly settings: Settings;
   readonly transport: Transport;
+  readonly clock: Clock;
   readonly count: number;
   /** The replica to try first. */
   current = 0;
 
-  constructor(settings: Settings) {
+  constructor(settings: Settings, transport: Transport, clock: Clock) {
     this.settings = settings;
-    this.transport = new Transport(settings);
+    this.transport = transport;
+    this.clock = clock;
     this.count = settings.urls.length;
   }
 
@@ -37,8 +40,12 @@ export class Replicas {
     return next;
   }
 
+  url(replica: number): string {
+    return this.settings.urls[replica] ?? "";
+  }
+
   silence(replica: number): SilenceError {
-    return new SilenceError(`${this.#url(replica)}: no answer in time`);
+    return new SilenceError(`${this.url(replica)}: no answer in time`);
   }
 
   /** Returns the body of a success. */
@@ -46,24 +53,27 @@ export class Replicas {
     const { replica, timeout, signal } = attempt;
     signal?.throwIfAborted();
     const { wait = 0, success = 200 } = request;
-    const sent = now();
+    const sent = this.clock.now();
     const connection = new AbortController();
     const hangUp = (reason: unknown): void => connection.abort(reason);
-    const timer = after(wait + timeout, () => hangUp(this.silence(replica)));
+    let cancelTimeout = this.clock.after(wait + timeout, () => {
+      // If the event loop was blocked, the answer may have been there all along.
+      cancelTimeout = afterInput(() => hangUp(this.silence(replica)));
+    });
     const stopListening = onAbort(signal, hangUp);
 
     const probing = wait > timeout && this.count > 1 ? new AbortController() : undefined;
     if (probing) this.#probe({ replica, timeout, signal: probing.signal }).catch(hangUp);
 
     try {
-      const answer = await this.transport.exchange(this.#url(replica), request, wait + timeout, connection.signal);
-      if (answer.status !== success) throw refusal(this.#url(replica), answer);
+      const answer = await this.transport.exchange(this.url(replica), request, connection.signal);
+      if (answer.status !== success) throw refusal(this.url(replica), answer);
       return answer.body;
     } catch (error) {
-      if (error instanceof SilenceError) this.transport.redial(sent);
+      if (error instanceof SilenceError) this.transport.redial(this.url(replica), request.purpose, sent);
       throw error;
     } finally {
-      clearTimeout(timer);
+      cancelTimeout();
       stopListening();
       probing?.abort();
     }
@@ -75,13 +85,13 @@ export class Replicas {
     try {
       return parse(decode(body));
     } catch {
-      throw new UnavailableError(`the answer from ${this.#url(attempt.replica)} is not zklock's; check the URL`);
+      throw new UnavailableError(`the answer from ${this.url(attempt.replica)} is not zklock's; check the URL`);
     }
   }
 
   readGrant(request: Request, attempt: Attempt): Promise<Grant> {
-    const sent = now();
-    return this.read(request, attempt, (data) => parseGrant(data, sent));
+    const sent = this.clock.now();
+    return this.read(request, attempt, (data) => parseGrant(data, this.clock, sent));
   }
 
   /**
@@ -90,14 +100,10 @@ export class Replicas {
    */
   async #probe(attempt: Attempt): Promise<void> {
     for (;;) {
-      await sleep(attempt.timeout, attempt.signal);
-      await this.send({ method: "GET", target: "/healthz" }, attempt).catch((error: unknown) => {
+      await sleep(this.clock, attempt.timeout, attempt.signal);
+      await this.send({ purpose: "other", method: "GET", target: "/healthz" }, attempt).catch((error: unknown) => {
         if (error instanceof SilenceError) throw error;
       });
     }
-  }
-
-  #url(replica: number): string {
-    return this.settings.urls[replica] ?? "";
   }
 }

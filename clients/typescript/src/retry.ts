@@ -1,6 +1,5 @@
 // The pace of a call's attempts.
 
-import { now } from "./clock.js";
 import { OverQuotaError, UnavailableError, UntrustedError, type ZklockError } from "./errors.js";
 import type { Attempt, Replicas } from "./replicas.js";
 import { type Signal, sleep } from "./signals.js";
@@ -29,6 +28,7 @@ export class Retrier {
 
   /** The timeout grows, so that a service that is slow everywhere still gets to answer. */
   attempt(): Attempt {
+    if (this.#failures === 0) this.#replica = this.#replicas.current; // Another call may have failed over.
     const timeout = this.#replicas.settings.attemptTimeout * 2 ** Math.min(this.#rounds(), 2);
     return { replica: this.#replica, timeout, signal: this.#signal };
   }
@@ -47,10 +47,11 @@ export class Retrier {
   /** Resolves when it is time for another attempt, or ends the call. A wait goes on for waitLeft at least. */
   async failed(cause: ZklockError, waitLeft = 0): Promise<void> {
     this.#signal?.throwIfAborted();
+    const { clock } = this.#replicas;
     this.#overQuota.delete(this.#replica);
     if (cause instanceof OverQuotaError) this.#overQuota.set(this.#replica, cause);
     this.#replica = this.#replicas.failOver(this.#replica);
-    if (++this.#failures === 1) this.#firstFailure = now();
+    if (++this.#failures === 1) this.#firstFailure = clock.now();
     if (cause instanceof UntrustedError) this.#untrusted++;
     this.#retryAfter = Math.max(this.#retryAfter, cause.retryAfterSeconds);
     if (waitLeft > 0) this.#retryAfter = Math.min(this.#retryAfter, MAX_RETRY_AFTER_WHILE_WAITING);
@@ -60,12 +61,12 @@ export class Retrier {
       pause = this.#retryAfter + backoff(this.#rounds());
       this.#retryAfter = 0;
     }
-    const left = Math.max(this.#firstFailure + this.#replicas.settings.retryFor - now(), waitLeft);
+    const left = Math.max(this.#firstFailure + this.#replicas.settings.retryFor - clock.now(), waitLeft);
     const trustsNone = this.#untrusted === this.#failures; // Waiting does not cure a bad certificate.
     if (this.#rounds() > 0 && (pause >= left || trustsNone)) {
       throw this.overQuota() ?? new UnavailableError(`the lock service is unavailable: ${cause.message}`, cause);
     }
-    await sleep(pause, this.#signal);
+    await sleep(clock, pause, this.#signal);
   }
 
   #rounds(): number {

@@ -9,7 +9,7 @@ import { InvalidError } from "./errors.js";
 
 /** The longest wait that the service takes in one request. */
 const MAX_WAIT = 3600;
-/** How long one request waits. It is under the idle timeout of most proxies, and of fetch. */
+/** How long one request waits. It is under the idle timeout of most proxies. */
 const DEFAULT_SLICE = 50;
 
 /** The settings of a client. One that is left out comes from its variable. */
@@ -59,22 +59,23 @@ const SETTINGS: readonly (keyof Config)[] = [
   "urls", "apiKey", "caFile", "certFile", "keyFile", "retryForSeconds", "waitSliceSeconds", "attemptTimeoutSeconds",
 ];
 
-export function readSettings(config: Config): Settings {
+export type Environment = Readonly<Record<string, string | undefined>>;
+type Variable = (name: string) => string | undefined;
+
+export function readSettings(config: Config, environment: Environment): Settings {
   checkKeys("setting", config, SETTINGS);
+  const variable: Variable = (name) => environment[name]?.trim() || undefined;
+  const duration = (name: string): number | undefined => parseDuration(name, variable(name));
   const waitSlice = seconds("waitSliceSeconds", config.waitSliceSeconds ?? duration("ZKLOCK_WAIT_SLICE") ?? 0);
   if (waitSlice > MAX_WAIT) throw new InvalidError(`the wait slice is ${waitSlice} s; give at most 1 h`);
   return {
     urls: readUrls(config.urls ?? variable("ZKLOCK_URL") ?? "http://127.0.0.1:8080"),
-    apiKey: checkApiKey(config.apiKey ?? variable("ZKLOCK_API_KEY") ?? readApiKeyFile()),
-    certificates: readCertificates(config),
+    apiKey: checkApiKey(config.apiKey ?? variable("ZKLOCK_API_KEY") ?? readFile("ZKLOCK_API_KEY_FILE", variable("ZKLOCK_API_KEY_FILE")) ?? ""),
+    certificates: readCertificates(config, variable),
     retryFor: seconds("retryForSeconds", config.retryForSeconds ?? duration("ZKLOCK_RETRY_FOR") ?? 10),
     waitSlice: waitSlice || DEFAULT_SLICE,
     attemptTimeout: seconds("attemptTimeoutSeconds", config.attemptTimeoutSeconds ?? 0) || 2,
   };
-}
-
-function variable(name: string): string | undefined {
-  return process.env[name]?.trim() || undefined;
 }
 
 function readUrls(given: string | readonly string[]): string[] {
@@ -103,11 +104,7 @@ function checkApiKey(given: string): string {
   return key;
 }
 
-function readApiKeyFile(): string {
-  return readFile("ZKLOCK_API_KEY_FILE", variable("ZKLOCK_API_KEY_FILE")) ?? "";
-}
-
-function readCertificates(config: Config): Certificates | undefined {
+function readCertificates(config: Config, variable: Variable): Certificates | undefined {
   const caName = "caFile (ZKLOCK_CA_FILE)";
   const certName = "certFile (ZKLOCK_CERT_FILE)";
   const keyName = "keyFile (ZKLOCK_KEY_FILE)";
@@ -145,8 +142,7 @@ const UNITS: Record<string, number> = { ns: 1e-9, us: 1e-6, µs: 1e-6, ms: 1e-3,
 const DURATION_PART = /(\d+(?:\.\d*)?|\.\d+)(ns|us|µs|ms|s|m|h|d)/g;
 
 /** Reads a variable as the command line does. */
-function duration(name: string): number | undefined {
-  const given = variable(name);
+function parseDuration(name: string, given: string | undefined): number | undefined {
   if (given === undefined) return undefined;
   const withUnit = /^[\d.]+$/.test(given) ? `${given}s` : given;
   const parts = [...withUnit.matchAll(DURATION_PART)];

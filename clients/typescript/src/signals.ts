@@ -3,7 +3,7 @@
 
 import { setMaxListeners } from "node:events";
 
-import { after } from "./clock.js";
+import type { Clock } from "./clock.js";
 
 export type Signal = AbortSignal | undefined;
 
@@ -18,17 +18,36 @@ export function onAbort(signal: Signal, listener: (reason: unknown) => void): ()
 }
 
 /** Resolves after a delay, or rejects with the signal's reason. */
-export async function sleep(seconds: number, signal: Signal): Promise<void> {
+export async function sleep(clock: Clock, seconds: number, signal: Signal): Promise<void> {
   if (seconds > 0 && !signal?.aborted) {
     await new Promise<void>((resolve) => {
       const wake = (): void => {
-        clearTimeout(timer);
+        cancel();
         stopListening();
         resolve();
       };
-      const timer = after(seconds, wake);
+      const cancel = clock.after(seconds, wake);
       const stopListening = onAbort(signal, wake);
     });
   }
   signal?.throwIfAborted();
+}
+
+/** Waits for a promise that others may share, or rejects with the signal's reason. */
+export async function unlessAborted(promise: Promise<void>, signal: Signal): Promise<void> {
+  let stopListening = (): void => undefined;
+  const aborted = new Promise((resolve) => (stopListening = onAbort(signal, resolve)));
+  await Promise.race([promise, aborted]).finally(stopListening);
+  signal?.throwIfAborted();
+}
+
+/** Returns a signal that fires with the first of two. It lets go of `interrupt` when `ended` fires. */
+export function either(ended: AbortSignal, interrupt: AbortSignal): AbortSignal {
+  const first = new AbortController();
+  const stopListening = onAbort(interrupt, (reason) => first.abort(reason));
+  onAbort(ended, (reason) => {
+    stopListening();
+    first.abort(reason);
+  });
+  return first.signal;
 }

@@ -3,13 +3,13 @@
 import { hostname } from "node:os";
 import { inspect } from "node:util";
 
-import { checkKeys, choice, count, flag, lockPath, seconds, text, whole } from "./checks.js";
+import { checkKeys, choice, count, flag, keepTime, lockPath, seconds, text, whole } from "./checks.js";
 import { InvalidError } from "./errors.js";
 
 const BLOCK_ON = ["expiry", "failure"] as const;
 
-/** The options of `hold`, `acquire` and `grant`. */
-export interface Options {
+/** The options of `grant`. */
+export interface GrantOptions {
   /** How long to queue. The default, 0, tries once, and Infinity waits for ever. */
   waitSeconds?: number | undefined;
   /** How long the lease lasts without a renewal, from 1 s to a week. The default is 10 s. */
@@ -47,23 +47,47 @@ export interface Options {
   signal?: AbortSignal | undefined;
 }
 
-const OPTIONS: readonly (keyof Options)[] = [
+/** The options of `hold`, `wrap` and `acquire`. */
+export interface Options extends GrantOptions {
+  /** After work that succeeded, leaves the lock taken until this long after the grant, up to 7 days. */
+  keepSeconds?: number | undefined;
+  /** Tells the work to stop, and stops renewing, this long after the grant. */
+  maxHoldSeconds?: number | undefined;
+  /**
+   * Renews often enough to survive an outage of this length, whenever it begins. It has no effect
+   * unless 99% of the TTL is at least 2 s more than this and the stop margin together.
+   */
+  rideOutSeconds?: number | undefined;
+}
+
+export const GRANT_OPTIONS: readonly (keyof GrantOptions)[] = [
   "waitSeconds", "ttlSeconds", "shared", "maxHolders", "also", "or", "priority", "owner", "metadata",
   "stopMarginSeconds", "history", "blockOn", "signal",
 ];
+const OPTIONS: readonly (keyof Options)[] = [...GRANT_OPTIONS, "keepSeconds", "maxHoldSeconds", "rideOutSeconds"];
 
 /** A name and its Options, checked and with the defaults filled in. */
 export class Terms {
+  readonly name: string;
   readonly path: string;
   readonly wait: number;
   readonly ttl: number;
   readonly stopMargin: number;
+  readonly keep: number;
+  readonly maxHold: number;
+  readonly rideOut: number;
   readonly blockOn: Options["blockOn"];
+  readonly owner: string;
+  readonly shared: boolean;
+  readonly maxHolders: number | undefined;
+  readonly also: readonly string[] | undefined;
+  readonly or: readonly string[] | undefined;
   /** The parameters that all the requests share. */
   readonly #parameters: object;
 
   constructor(name: string, options: Options) {
     checkKeys("option", options, OPTIONS);
+    this.name = name;
     this.path = lockPath(name);
     this.wait = options.waitSeconds === Infinity ? Infinity : seconds("waitSeconds", options.waitSeconds ?? 0);
     this.ttl = seconds("ttlSeconds", options.ttlSeconds ?? 10);
@@ -74,17 +98,23 @@ export class Terms {
           "give a stopMarginSeconds of at most half the TTL",
       );
     }
+    this.keep = keepTime(options.keepSeconds ?? 0);
+    this.maxHold = checkMaxHold(options.maxHoldSeconds ?? Infinity);
+    this.rideOut = seconds("rideOutSeconds", options.rideOutSeconds ?? 0);
     this.blockOn = options.blockOn === undefined ? undefined : choice("blockOn", options.blockOn, BLOCK_ON);
-    const owner = text("the owner", options.owner ?? "") || `${hostname()}:${process.pid}`;
-    const maxHolders = options.maxHolders === undefined ? undefined : count("maxHolders", options.maxHolders);
+    this.owner = text("the owner", options.owner ?? "") || `${hostname()}:${process.pid}`;
+    this.maxHolders = options.maxHolders === undefined ? undefined : count("maxHolders", options.maxHolders);
+    this.shared = flag("shared", options.shared ?? false) || this.maxHolders !== undefined;
+    this.also = checkNames("also", options.also ?? []);
+    this.or = checkNames("or", options.or ?? []);
     this.#parameters = {
       ttl_seconds: this.ttl,
-      mode: flag("shared", options.shared ?? false) || maxHolders !== undefined ? "shared" : "exclusive",
-      owner,
+      mode: this.shared ? "shared" : "exclusive",
+      owner: this.owner,
       metadata: checkMetadata(options.metadata ?? {}),
-      max_holders: maxHolders,
-      also: checkNames("also", options.also ?? []),
-      or: checkNames("or", options.or ?? []),
+      max_holders: this.maxHolders,
+      also: this.also,
+      or: this.or,
       priority: whole("priority", options.priority ?? 0) || undefined,
       history: options.history === undefined ? undefined : flag("history", options.history),
       block_on: this.blockOn,
@@ -98,6 +128,11 @@ export class Terms {
       keep_place_seconds: keepPlace || undefined,
     });
   }
+}
+
+function checkMaxHold(value: number): number {
+  if (value === 0) throw new InvalidError("maxHoldSeconds is 0, which leaves no time to work; leave it out for no limit");
+  return value === Infinity ? value : seconds("maxHoldSeconds", value);
 }
 
 function checkNames(what: string, names: unknown): string[] | undefined {

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { Client, HeldError } from "../dist/index.js";
+import { Client, HeldError } from "zklock";
 import { CUT, eventually, grant, HELD, jump, problem, SILENT, startReplica, TOKEN, TTL, UNAVAILABLE } from "./fake.js";
 
 const after = (seconds, answer) => () => (jump(seconds), answer);
@@ -30,7 +30,7 @@ test("retries share a key, and stay with the replica that works", async (t) => {
   assert.notEqual(second.seen.PUT[1].key, first.seen.PUT[0].key);
 });
 
-test("an hour's wait is cut into requests that fetch allows, and its place is given up at the end", async (t) => {
+test("an hour's wait is cut into requests that proxies allow, and its place is given up at the end", async (t) => {
   const { locks, script, seen } = await startReplica(t);
   script("PUT", after(50, HELD), after(3600, HELD), HELD);
   await assert.rejects(locks.grant("x", { waitSeconds: 3600 }), HeldError);
@@ -38,12 +38,10 @@ test("an hour's wait is cut into requests that fetch allows, and its place is gi
   assert.equal(new Set(seen.PUT.map(({ key }) => key)).size, 1);
 });
 
-test("a slice that is too long for fetch does not go through it", async (t) => {
+test("a slice may last an hour", async (t) => {
   const { url, seen } = await startReplica(t);
-  const fetched = t.mock.method(globalThis, "fetch");
   await new Client({ urls: url, waitSliceSeconds: 3600 }).grant("x", { waitSeconds: Infinity, ttlSeconds: TTL });
   assert.equal(seen.PUT[0].body.wait_seconds, 3600);
-  assert.equal(fetched.mock.callCount(), 0);
 });
 
 test("an unknown parameter ends the call in the replica's words", async (t) => {

@@ -7,7 +7,7 @@ import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 
-import { Client } from "../dist/index.js";
+import { Client } from "zklock";
 
 /** Leases are so long that only a jump of the clock brings a renewal or a deadline. */
 export const TTL = 1000;

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { HeldError } from "../dist/index.js";
+import { HeldError } from "zklock";
 import { BLOCKED, CUT, DEAD, eventually, GONE, grant, HELD, jump, SILENT, startReplica, state, TOKEN, TTL } from "./fake.js";
 
 const terms = { ttlSeconds: TTL };

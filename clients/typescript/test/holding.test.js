@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { Client } from "../dist/index.js";
+import { Client } from "zklock";
 import { CUT, eventually, GONE, grant, jump, REVOKED, SILENT, startReplica, TOKEN, TTL, UNAVAILABLE } from "./fake.js";
 
 const terms = { ttlSeconds: TTL };

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { Client } from "../dist/index.js";
+import { Client } from "zklock";
 import { CUT, grant, HELD, problem, startReplica, state, TOKEN } from "./fake.js";
 
 test("a name is one escaped segment", async (t) => {

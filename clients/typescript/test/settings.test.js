@@ -4,17 +4,9 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { test } from "node:test";
 
-import { readSettings } from "../dist/settings.js";
-import "./fake.js";
+import { readSettings } from "../dist/cjs/settings.js";
 
-function withVariables(variables, config = {}) {
-  Object.assign(process.env, variables);
-  try {
-    return readSettings(config);
-  } finally {
-    for (const name of Object.keys(variables)) delete process.env[name];
-  }
-}
+const withVariables = (variables, config = {}) => readSettings(config, variables);
 
 test("URLs are read as people type them", () => {
   assert.deepEqual(withVariables({ ZKLOCK_URL: " HTTP://a:1/ , https://b/zklock/,\r" }).urls, ["http://a:1", "https://b/zklock"]);

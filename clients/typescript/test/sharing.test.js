@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { Client } from "../dist/index.js";
+import { Client } from "zklock";
 import { CUT, DEAD, eventually, GONE, grant, HELD, jump, problem, startReplica, state, TOKEN, TTL, UNAVAILABLE } from "./fake.js";
 
 const OVER_QUOTA = problem(429, "over_quota", { detail: "the waiting slots have run out" });

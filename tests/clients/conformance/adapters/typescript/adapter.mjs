@@ -4,11 +4,26 @@ import { EventEmitter, on } from "node:events";
 import { writeSync } from "node:fs";
 import { createInterface } from "node:readline";
 
-import { BlockedError, Client, HeldError, LeaseLostError } from "../../../../../clients/typescript/dist/index.js";
+import * as zklock from "../../../../../clients/typescript/dist/cjs/index.js";
+import { FakeService } from "../../../../../clients/typescript/dist/cjs/testing.js";
 
 class WorkError extends Error {}
 
-const locks = new Client();
+/** The first that matches is an error's outcome. */
+const OUTCOMES = Object.entries({
+  lost: zklock.LeaseLostError,
+  deadlock: zklock.DeadlockError,
+  held: zklock.HeldError,
+  blocked: zklock.BlockedError,
+  invalid: zklock.InvalidError,
+  revoked: zklock.RevokedError,
+  not_holder: zklock.NotHolderError,
+  failed: WorkError,
+});
+
+const double = process.env.ZKLOCK_DOUBLE === "1" ? new FakeService() : undefined;
+const locks = double?.client() ?? new zklock.Client();
+const acquired = new Map();
 const inbox = new EventEmitter();
 const steps = on(inbox, "step");
 
@@ -23,15 +38,27 @@ function summary(hold) {
   return { token: String(token), owner, end, end_reason: endReason, clear_reason: clearReason };
 }
 
-function check(lease, blockSeconds) {
-  emit("blocking");
-  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, blockSeconds * 1000);
+function granted({ name, token, slot, previous }) {
+  return { name, token: String(token), slot, previous: summary(previous) };
+}
+
+function owners(holders) {
+  return holders?.map(({ owner, token }) => ({ owner, token: String(token) }));
+}
+
+function isLost(lease) {
   try {
     lease.check();
-    emit("checked", { lost: false });
+    return false;
   } catch (error) {
-    emit("checked", { lost: error instanceof LeaseLostError });
+    return error instanceof zklock.LeaseLostError;
   }
+}
+
+function check(lease, blockSeconds = 0) {
+  emit("blocking");
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, blockSeconds * 1000);
+  emit("checked", { lost: isLost(lease) });
 }
 
 async function increment(url) {
@@ -43,7 +70,7 @@ async function increment(url) {
 async function work(lease) {
   const reportStop = () => emit("stop");
   lease.signal.addEventListener("abort", reportStop);
-  emit("holding", { name: lease.name, token: String(lease.token), previous: summary(lease.previous) });
+  emit("holding", granted(lease));
   try {
     for (;;) {
       const [step] = (await steps.next()).value;
@@ -58,6 +85,9 @@ async function work(lease) {
         case "increment":
           await increment(`${step.url}?token=${lease.token}`);
           break;
+        case "nest":
+          emit("nested", await hold(step, () => {}));
+          break;
         case "finish":
           return;
         case "fail":
@@ -70,30 +100,58 @@ async function work(lease) {
 }
 
 function outcomeOf(error) {
-  if (error instanceof LeaseLostError) return "lost";
-  if (error instanceof HeldError) return "held";
-  if (error instanceof BlockedError) return "blocked";
-  if (error instanceof WorkError) return "failed";
-  return error.name === "AbortError" ? "cancelled" : "other";
+  if (error.name === "AbortError") return "cancelled";
+  return OUTCOMES.find(([, kind]) => error instanceof kind)?.[0] ?? "other";
 }
 
-async function hold(terms, signal) {
-  const options = {
-    owner: terms.owner, ttlSeconds: terms.ttl_seconds, waitSeconds: terms.wait_seconds,
-    history: terms.history, blockOn: terms.block_on, priority: terms.priority, or: terms.or, signal,
+function failure(error) {
+  return { outcome: outcomeOf(error), detail: String(error), holders: owners(error.holders), blocked_by: summary(error.blockedBy) };
+}
+
+function grantOptions(terms) {
+  return {
+    owner: terms.owner, ttlSeconds: terms.ttl_seconds, waitSeconds: terms.wait_seconds, history: terms.history, blockOn: terms.block_on,
+    priority: terms.priority, or: terms.or, also: terms.also, shared: terms.shared, maxHolders: terms.max_holders,
   };
-  try {
-    await locks.hold(terms.name, options, work);
-    emit("ended", { outcome: "done" });
-  } catch (error) {
-    const holders = error.holders?.map(({ owner, token }) => ({ owner, token: String(token) }));
-    emit("ended", { outcome: outcomeOf(error), detail: String(error), holders, blocked_by: summary(error.blockedBy) });
-  }
+}
+
+function holdOptions(terms) {
+  return { ...grantOptions(terms), keepSeconds: terms.keep_seconds, maxHoldSeconds: terms.max_hold_seconds };
+}
+
+function hold(terms, job, signal) {
+  return locks.hold(terms.name, { ...holdOptions(terms), signal }, job).then(() => ({ outcome: "done" }), failure);
 }
 
 const calls = {
-  release: ({ name, token, end, reason }) => locks.release(name, BigInt(token), { end, reason }),
-  clear: ({ name, token, reason }) => locks.clear(name, BigInt(token), { reason }),
+  grant: async (terms) => granted(await locks.grant(terms.name, grantOptions(terms))),
+  renew: async ({ name, token }) => void (await locks.renew(name, token)),
+  async renew_many({ leases = [] }) {
+    const renewals = await locks.renewMany(leases);
+    return { outcomes: renewals.map(({ error }) => (error ? outcomeOf(error) : "done")) };
+  },
+  revoke: async ({ name, token, reason }) => void (await locks.revoke(name, token, { reason })),
+  async state({ name }) {
+    const { state, holders, waiters, blockedBy } = await locks.inspect(name);
+    return { state, holders: owners(holders), waiters: waiters.map(({ owner }) => owner), blocked_by: summary(blockedBy) };
+  },
+  async acquire(terms) {
+    const lease = await locks.acquire(terms.name, holdOptions(terms));
+    acquired.set(lease.name, lease);
+    return granted(lease);
+  },
+  lost: async () => ({ names: [...acquired.values()].filter(isLost).map(({ name }) => name) }),
+  async drop({ name }) {
+    const lease = acquired.get(name);
+    acquired.delete(name);
+    await lease.release();
+  },
+  occupy: async ({ name, owner }) => ({ token: String(double.occupy(name, owner)) }),
+  free: async ({ name }) => double.free(name),
+  lose: async ({ name }) => double.lose(name),
+  advance: ({ seconds = 0 }) => double.advance(seconds),
+  release: ({ name, token, end, reason, keep_seconds: keepSeconds }) => locks.release(name, token, { end, reason, keepSeconds }),
+  clear: ({ name, token, reason }) => locks.clear(name, token, { reason }),
   async history({ name, limit, cursor, at }) {
     const page = await locks.history(name, { limit, cursor, at: at && new Date(at) });
     return { holds: page.holds.map(summary), next_cursor: page.nextCursor };
@@ -114,11 +172,11 @@ for await (const line of createInterface({ input: process.stdin })) {
   const command = JSON.parse(line);
   if (command.do === "hold") {
     cancellation = new AbortController();
-    void hold(command, cancellation.signal);
+    void hold(command, work, cancellation.signal).then((ending) => emit("ended", ending));
   } else if (command.do === "cancel") {
     cancellation.abort();
   } else if (command.do in calls) {
-    emit("answered", await calls[command.do](command));
+    emit("answered", await calls[command.do](command).catch(failure));
   } else {
     inbox.emit("step", command);
   }

@@ -1,0 +1,98 @@
+// One HTTP exchange with a real replica.
+
+import type { ClientRequest, IncomingMessage } from "node:http";
+
+import { UnavailableError, UnsentError, UntrustedError } from "../errors.js";
+import type { Gate } from "../gate.js";
+import type { Environment, Settings } from "../settings.js";
+import { onAbort } from "../signals.js";
+import type { Answer, Purpose, Request, Transport } from "../transport.js";
+import { polls, waits } from "./descriptors.js";
+import { type Endpoint, endpointFor } from "./endpoint.js";
+import { proxyFor } from "./proxy.js";
+
+/** This has room for a page of locks that each show 100 holders. */
+const MAX_ANSWER_BYTES = 64 << 20;
+
+interface Destination {
+  readonly endpoint: Endpoint;
+  /** The path of the replica's URL, which comes before each route. */
+  readonly prefix: string;
+}
+
+export class HttpTransport implements Transport {
+  readonly waits: Gate = waits;
+  readonly polls: Gate = polls;
+  readonly #apiKey: string;
+  readonly #destinations = new Map<string, Destination>();
+
+  constructor({ urls, apiKey, certificates }: Settings, environment: Environment) {
+    this.#apiKey = apiKey;
+    for (const url of urls) {
+      const replica = new URL(url);
+      const endpoint = endpointFor({ replica, proxy: proxyFor(replica, environment), certificates });
+      this.#destinations.set(url, { endpoint, prefix: url.slice(replica.origin.length) });
+    }
+  }
+
+  /** It follows no redirect, which could turn a PUT into a GET, whose 200 grants nothing. */
+  async exchange(url: string, request: Request, signal: AbortSignal): Promise<Answer> {
+    const { endpoint, prefix } = this.#destinations.get(url) as Destination;
+    const { purpose, method, target, body } = request;
+    const leave = request.wait ? undefined : await endpoint.gates[purpose].enterWithin(Infinity, signal);
+    try {
+      const outgoing = endpoint.poolFor(purpose).open({ method, path: prefix + target, headers: this.#headers(request), signal });
+      return await answerTo(outgoing.end(body), signal);
+    } catch (error) {
+      signal.throwIfAborted();
+      throw networkFailure(url, error as Error);
+    } finally {
+      leave?.();
+    }
+  }
+
+  redial(url: string, purpose: Purpose, sent: number): void {
+    this.#destinations.get(url)?.endpoint.redial(purpose, sent);
+  }
+
+  #headers({ body, idempotencyKey }: Request): Record<string, string> {
+    const headers: Record<string, string> = { "User-Agent": "zklock-typescript" };
+    if (body) headers["Content-Type"] = "application/json";
+    if (idempotencyKey) headers["Idempotency-Key"] = idempotencyKey;
+    if (this.#apiKey) headers.Authorization = `Bearer ${this.#apiKey}`;
+    return headers;
+  }
+}
+
+async function answerTo(outgoing: ClientRequest, signal: AbortSignal): Promise<Answer> {
+  const stopListening = onAbort(signal, () => outgoing.destroy());
+  try {
+    const response = await new Promise<IncomingMessage>((resolve, reject) => outgoing.on("response", resolve).on("error", reject));
+    return { status: response.statusCode ?? 0, retryAfter: response.headers["retry-after"] ?? "", body: await readBody(response) };
+  } finally {
+    stopListening();
+  }
+}
+
+async function readBody(stream: AsyncIterable<Uint8Array>): Promise<string> {
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  for await (const chunk of stream) {
+    size += chunk.length;
+    if (size > MAX_ANSWER_BYTES) throw new Error("the answer is larger than 64 MiB");
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks).toString();
+}
+
+function networkFailure(url: string, error: NodeJS.ErrnoException): UnavailableError {
+  if (error instanceof UnsentError) return error;
+  const { code = "", syscall } = error;
+  const message = `${url}: ${error.message.trim() || code}`;
+  if (/^(EMFILE|ENFILE)$/.test(code)) return new UnsentError(`${message} (no file descriptor is left; see ulimit -n)`);
+  if (/^(ECONNREFUSED|ERR_SSL_.*_ALERT_.*CERT.*)$/.test(code)) return new UnsentError(message);
+  if (/CERT|UNABLE_TO_VERIFY/.test(code)) {
+    return new UntrustedError(`${message} (a private CA goes in caFile or ZKLOCK_CA_FILE)`);
+  }
+  return syscall === "connect" || syscall === "getaddrinfo" ? new UnsentError(message) : new UnavailableError(message);
+}
