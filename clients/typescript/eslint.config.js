@@ -9,6 +9,7 @@ export default defineConfig(
   js.configs.recommended,
   { languageOptions: { globals: globals.node }, rules: { curly: ["error", "multi-line"], eqeqeq: "error" } },
   { files: ["**/*.{ts,mts}"], extends: [typescript.configs.recommended] },
+  { files: ["tests/clients/packages/testdata/**/*.test.cjs"], languageOptions: { globals: globals.jest } },
   {
     files: ["clients/typescript/src/**/*.ts"],
     extends: [typescript.configs.strictTypeChecked],

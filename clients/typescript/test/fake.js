@@ -16,7 +16,7 @@ export const TOKEN = 2n ** 53n + 1n;
 export const SILENT = "silent";
 export const CUT = "cut";
 
-for (const name of Object.keys(process.env)) if (name.startsWith("ZKLOCK_")) delete process.env[name];
+for (const name of Object.keys(process.env)) if (/^ZKLOCK_|_proxy$/i.test(name)) delete process.env[name];
 
 const realNow = performance.now.bind(performance);
 const realDateNow = Date.now;
@@ -59,8 +59,8 @@ export async function eventually(holds) {
   for (const limit = realNow() + 30_000; !holds(); await sleep(5)) assert.ok(realNow() < limit, `never: ${holds}`);
 }
 
-/** An answer is [status, body, headers], SILENT, CUT, or a function that returns one. */
-export async function startReplica(t) {
+/** An answer is [status, body, headers], SILENT, CUT, or a function that makes one from the request. */
+export async function startReplica(t, { host = "127.0.0.1", port = 0 } = {}) {
   const usually = { PUT: grant(), POST: grant(), DELETE: [204], GET: state() };
   const scripts = { PUT: [], POST: [], DELETE: [], GET: [] };
   const seen = { PUT: [], POST: [], DELETE: [], GET: [] };
@@ -69,15 +69,15 @@ export async function startReplica(t) {
     const raw = await text(request).catch(() => "");
     seen[method].push({ target, headers, raw, body: JSON.parse(raw || "{}"), key: headers["idempotency-key"] });
     const scripted = scripts[method].shift() ?? usually[method];
-    const answer = typeof scripted === "function" ? await scripted() : scripted;
+    const answer = typeof scripted === "function" ? await scripted(seen[method].at(-1)) : scripted;
     if (answer === CUT) response.destroy();
     if (answer === CUT || answer === SILENT) return;
     const [status, body, extra] = answer;
     response.writeHead(status, extra).end(JSON.stringify(body)?.replaceAll('"TOKEN"', String(TOKEN)));
   });
-  await once(server.listen(0, "127.0.0.1"), "listening");
+  await once(server.listen(port, host), "listening");
   t.after(() => server.close().closeAllConnections());
-  const url = `http://127.0.0.1:${server.address().port}`;
+  const url = `http://${host}:${server.address().port}`;
   // The long timeout keeps a busy machine from causing a retry.
   const locks = new Client({ urls: url, attemptTimeoutSeconds: 30 });
   return { url, locks, usually, seen, script: (method, ...answers) => scripts[method].push(...answers) };

@@ -2,7 +2,7 @@
 
 import { once } from "node:events";
 
-import { BlockedError, Client, DeniedError, HeldError, LeaseLostError, NotHolderError } from "zklock";
+import { BlockedError, Client, DeniedError, detached, HeldError, LeaseLostError, NotHolderError } from "zklock";
 
 const locks = new Client();
 
@@ -16,7 +16,7 @@ console.log("denied", (await refusal(DeniedError, new Client({ apiKey: "wrong" }
 console.log("denied", (await refusal(DeniedError, locks.grant("other/x"))).status);
 
 await locks.hold("team/é ?#", { owner: "ann", metadata: { reason: "freeze" } }, async ({ name }) => {
-  const held = await refusal(HeldError, locks.grant(name, { waitSeconds: 0.2 }));
+  const held = await refusal(HeldError, detached(() => locks.grant(name, { waitSeconds: 0.2 })));
   console.log("held by", held.holders[0].owner, "because", held.reason);
 });
 

@@ -1,0 +1,72 @@
+import assert from "node:assert/strict";
+import { randomInt } from "node:crypto";
+import { test } from "node:test";
+
+import { Client } from "zklock";
+import { realClock } from "../dist/cjs/clock.js";
+import { proxyFor } from "../dist/cjs/net/proxy.js";
+import { startReplica, state, TOKEN } from "./fake.js";
+
+test("a replica may be on a port that browsers refuse", async (t) => {
+  // Only Linux has more than one loopback address, which keeps two runs of this test apart.
+  const host = process.platform === "linux" ? `127.${randomInt(1, 255)}.${randomInt(255)}.1` : "127.0.0.1";
+  const { locks } = await startReplica(t, { host, port: 10080 });
+  assert.equal((await locks.grant("x")).token, TOKEN);
+});
+
+test("a replica's URL may have a path", async (t) => {
+  const { url, seen } = await startReplica(t);
+  await new Client({ urls: `${url}/zklock/` }).inspect("x");
+  assert.equal(seen.GET[0].target, "/zklock/locks/x");
+});
+
+test("an answer that came while the event loop was blocked is not taken for silence", async (t) => {
+  const { url, script } = await startReplica(t);
+  const timeouts = t.mock.method(realClock, "after");
+  script("GET", () => {
+    // As after a long computation, the timer fires when the answer has been sent, but not yet read.
+    setImmediate(() => {
+      setTimeout(timeouts.mock.calls[0].arguments[1]);
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 50);
+    });
+    return state();
+  });
+  assert.equal((await new Client({ urls: url, retryForSeconds: 0, attemptTimeoutSeconds: 30 }).inspect("x")).state, "free");
+});
+
+test("NO_PROXY is read as in Go", () => {
+  const direct = {
+    "http://localhost:1": "", "http://127.8.0.1": "", "http://[::1]": "", "http://any": "other, *",
+    "http://10.1.2.3:8080": "10.0.0.0/8", "http://[fd00::1]": "fd00::/8", "http://[fd00::2]:81": "[fd00::2]:81", "http://[fd00::3]": "fd00:0::3",
+    "http://10.0.0.1": "10.0.0.1:80", "http://a.corp": " CORP ", "http://corp": "corp", "http://b.corp": ".corp", "http://c.corp": "*.corp",
+    "https://d.corp": "corp:443", "http://bücher.corp": "bücher.corp",
+  };
+  const proxied = {
+    "http://11.0.0.1": "10.0.0.0/8", "http://10.0.0.1": "10.0.0.1:81,0.0.1,10.0.0.0/99", "http://corp": ".corp,*.corp", "http://acorp": "corp",
+    "http://a.corp:8080": "corp:80,10.0.0.0/8,,.,:8080", "http://[fd00::1]": "10.0.0.0/8", "http://replica.localhost": "",
+  };
+  for (const [cases, want] of [[direct, undefined], [proxied, "proxy:3128"]]) {
+    for (const [url, exceptions] of Object.entries(cases)) {
+      const environment = { http_proxy: "proxy:3128", https_proxy: "proxy:3128", no_proxy: exceptions };
+      assert.equal(proxyFor(new URL(url), environment)?.host, want, `${url} with ${exceptions}`);
+    }
+  }
+});
+
+test("each scheme has its own variable, and a bad one is named without its password", () => {
+  const choose = (url, environment) => proxyFor(new URL(url), environment)?.host;
+  assert.equal(choose("https://a", { HTTP_PROXY: "p", ALL_PROXY: "p" }), undefined);
+  assert.equal(choose("http://a", { HTTP_PROXY: "upper", http_proxy: "lower" }), "upper");
+  assert.throws(() => choose("http://a", { HTTP_PROXY: "p", REQUEST_METHOD: "GET" }), /under CGI/);
+  assert.throws(() => choose("https://a", { HTTPS_PROXY: "socks5://u:secret@p" }), ({ message }) => /^HTTPS_PROXY is not/.test(message) && !/secret/.test(message));
+});
+
+test("a proxy gets the whole URL, and its own password", async (t) => {
+  const { url, seen } = await startReplica(t);
+  t.after(() => delete process.env.http_proxy);
+  process.env.http_proxy = url.replace("//", "//ann:p%40ss@");
+  await new Client({ urls: "http://replica.localhost:1" }).inspect("x");
+  const [{ target, headers }] = seen.GET;
+  assert.deepEqual([target, headers.host], ["http://replica.localhost:1/locks/x", "replica.localhost:1"]);
+  assert.equal(headers["proxy-authorization"], `Basic ${btoa("ann:p@ss")}`);
+});
