@@ -7,7 +7,7 @@
 import { randomUUID } from "node:crypto";
 
 import { asFailure, BlockedError, HeldError, RevokedError, SilenceError, UnavailableError, ZklockError } from "./errors.js";
-import { type Leave, POLL_INTERVAL } from "./gate.js";
+import { type Leave, POLL_INTERVAL, type Ticket } from "./gate.js";
 import { stringifiable } from "./json.js";
 import type { Grant } from "./models.js";
 import type { Attempt, Replicas } from "./replicas.js";
@@ -27,14 +27,15 @@ const MIN_INTERRUPTED_WAIT = 1;
 /** Takes a lock. If it rejects, it has given up its place, and any grant that was on its way. */
 export async function takeLock(replicas: Replicas, terms: Terms, signal: Signal): Promise<Grant> {
   signal?.throwIfAborted();
-  const acquisition = new Acquisition(replicas, terms, signal);
+  const ticket = terms.wait > 0 ? replicas.transport.waits.join() : undefined;
+  const acquisition = new Acquisition(replicas, terms, ticket, signal);
   try {
     return await acquisition.run();
   } catch (error) {
     await acquisition.cleanUp();
     throw error;
   } finally {
-    acquisition.leaveWaits?.();
+    ticket?.leave();
   }
 }
 
@@ -44,11 +45,10 @@ function isShut(outcome: Grant | ZklockError): boolean {
 }
 
 class Acquisition {
-  /** It is set once this waiter may send requests that wait. */
-  leaveWaits: Leave | undefined;
-
   readonly #replicas: Replicas;
   readonly #terms: Terms;
+  /** Once this is admitted, our requests may wait. */
+  readonly #ticket: Ticket | undefined;
   readonly #signal: Signal;
 
   #key = randomUUID();
@@ -59,9 +59,10 @@ class Acquisition {
   /** Each name's latest grant that came too late to use. */
   readonly #dropped = new Map<string, Grant>();
 
-  constructor(replicas: Replicas, terms: Terms, signal: Signal) {
+  constructor(replicas: Replicas, terms: Terms, ticket: Ticket | undefined, signal: Signal) {
     this.#replicas = replicas;
     this.#terms = terms;
+    this.#ticket = ticket;
     this.#signal = signal;
   }
 
@@ -78,7 +79,7 @@ class Acquisition {
       let outcome = await this.#attempt(retrier.attempt(), left).finally(leavePolls);
       // When the wait is over, it takes one more request to give up the place.
       const mustAskAgain = waitLeft() > 0 || this.#mayHavePlace;
-      const wasWaiting = left > 0 && this.leaveWaits !== undefined && clock.now() - sent >= MIN_INTERRUPTED_WAIT;
+      const wasWaiting = left > 0 && clock.now() - sent >= MIN_INTERRUPTED_WAIT;
 
       if (!(outcome instanceof ZklockError)) {
         outcome = this.#skipDropped(outcome);
@@ -141,19 +142,17 @@ class Acquisition {
 
   /** Returns when the next request is due. If that is a poll, the result is to be called after it. */
   async #awaitTurnToAsk(waitLeft: () => number): Promise<Leave | undefined> {
-    if (this.leaveWaits || waitLeft() === 0) return undefined;
-    const { waits, polls } = this.#replicas.transport;
     // Nothing holds the first request up, since the lock may be free.
-    const pause = this.#mayHavePlace ? Math.min(POLL_INTERVAL, waitLeft()) : 0;
-    this.leaveWaits = await waits.enterWithin(pause, this.#signal);
-    return this.leaveWaits || !this.#mayHavePlace ? undefined : polls.enterWithin(waitLeft(), this.#signal);
+    if (!this.#mayHavePlace) return undefined;
+    await this.#ticket?.wait(Math.min(POLL_INTERVAL, waitLeft()), this.#signal);
+    return this.#ticket?.admitted ? undefined : this.#replicas.transport.polls.enterWithin(waitLeft(), this.#signal);
   }
 
   /** Waits for one slice of the time that is left. If none is, it only asks, which gives up the place. */
   async #attempt(attempt: Attempt, left: number): Promise<Grant | ZklockError> {
     if (left > 0) {
       const wait = Math.min(left, this.#replicas.settings.waitSlice, this.#terms.ttl * MAX_SLICE_IN_TTLS);
-      const outcome = await this.#send(attempt, this.leaveWaits ? wait : 0, KEEP_PLACE);
+      const outcome = await this.#send(attempt, this.#ticket?.admitted ? wait : 0, KEEP_PLACE);
       if (isShut(outcome) || outcome instanceof UnavailableError) this.#mayHavePlace = true;
       return outcome;
     }

@@ -44,6 +44,9 @@ type Work<T> = (lease: Lease) => T | PromiseLike<T>;
 /** The work of `wrap`, which gets the wrapper's `this` and arguments. */
 type Job<This, Args extends unknown[], T> = (this: This, ...args: Args) => T | PromiseLike<T>;
 
+/** Keeps a type from being inferred here, as NoInfer does from TypeScript 5.4 on. */
+type Given<T> = [T][T extends unknown ? 0 : never];
+
 /** Talks to the replicas of one service. One client serves any number of calls, and needs no closing. */
 export class Client {
   readonly #renewer: Renewer;
@@ -97,12 +100,12 @@ export class Client {
    * `options` if that is a function, and to the work, which finds its lease with `currentLease`.
    */
   wrap<This, Args extends unknown[], T>(
-    nameOf: (...args: Args) => string,
+    nameOf: (...args: Given<Args>) => string,
     work: Job<This, Args, T>,
   ): (this: This, ...args: Args) => Promise<T>;
   wrap<This, Args extends unknown[], T>(
-    nameOf: (...args: Args) => string,
-    options: Options | ((...args: Args) => Options),
+    nameOf: (...args: Given<Args>) => string,
+    options: Options | ((...args: Given<Args>) => Options),
     work: Job<This, Args, T>,
   ): (this: This, ...args: Args) => Promise<T>;
   wrap<This, Args extends unknown[], T>(

@@ -11,41 +11,68 @@ export type Leave = () => void;
 
 export class Gate {
   #room: number;
-  readonly #queue = new Set<(leave: Leave) => void>();
+  readonly #queue = new Set<Ticket>();
 
   constructor(room: number) {
     this.#room = room;
   }
 
+  /** Returns a ticket, which is admitted now or in its turn. It keeps that turn until it leaves. */
+  join(): Ticket {
+    const ticket: Ticket = new Ticket(() => this.#leave(ticket));
+    this.#queue.add(ticket);
+    this.#admitNext();
+    return ticket;
+  }
+
   /** Resolves with nothing if there was no room in time, and rejects with the signal's reason. */
   async enterWithin(seconds: number, signal: Signal): Promise<Leave | undefined> {
+    const ticket = this.join();
+    await ticket.wait(seconds, signal);
+    if (ticket.admitted && !signal?.aborted) return ticket.leave;
+    ticket.leave();
     signal?.throwIfAborted();
-    if (this.#room > 0) {
-      this.#room--;
-      return this.#leave;
-    }
-    const leave = seconds > 0 ? await this.#wait(seconds, signal) : undefined;
-    if (!leave) signal?.throwIfAborted();
-    return leave;
+    return undefined;
   }
 
-  #wait(seconds: number, signal: Signal): Promise<Leave | undefined> {
-    return new Promise((resolve) => {
-      const wake = (leave?: Leave): void => {
-        this.#queue.delete(wake);
-        cancel();
-        stopListening();
-        resolve(leave);
-      };
-      const cancel = after(seconds, wake);
-      const stopListening = onAbort(signal, () => wake());
-      this.#queue.add(wake);
-    });
+  #leave(ticket: Ticket): void {
+    if (ticket.admitted) this.#room++;
+    this.#queue.delete(ticket);
+    this.#admitNext();
   }
 
-  readonly #leave: Leave = () => {
+  #admitNext(): void {
     const [next] = this.#queue;
-    if (next) next(this.#leave);
-    else this.#room++;
-  };
+    if (!next || this.#room === 0) return;
+    this.#room--;
+    this.#queue.delete(next);
+    next.admit();
+  }
+}
+
+export class Ticket {
+  admitted = false;
+  readonly leave: Leave;
+  #wake: (() => void) | undefined;
+
+  constructor(leave: Leave) {
+    this.leave = leave;
+  }
+
+  admit(): void {
+    this.admitted = true;
+    this.#wake?.();
+  }
+
+  /** Resolves when the ticket is admitted, the time is over, or the signal fires. */
+  async wait(seconds: number, signal: Signal): Promise<void> {
+    if (this.admitted || seconds <= 0) return;
+    const woken = new Promise<void>((resolve) => (this.#wake = resolve));
+    const wake = (): void => this.#wake?.();
+    const cancel = after(seconds, wake);
+    const stopListening = onAbort(signal, wake);
+    await woken;
+    cancel();
+    stopListening();
+  }
 }

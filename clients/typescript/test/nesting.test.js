@@ -66,7 +66,7 @@ test("what the work leaves behind may queue if it is detached, or once the hold 
       assert.throws(currentLease().check, { reason: "released" });
       return locks.hold("a", () => order.push("later"));
     });
-    assert.equal((await locks.inspect("a")).waiterCount, 1);
+    for await (const { waiterCount } of locks.watch("a")) if (waiterCount === 1) break;
     order.push("outer");
   });
   await queued;

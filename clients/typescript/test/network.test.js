@@ -4,6 +4,7 @@ import { test } from "node:test";
 
 import { Client } from "zklock";
 import { realClock } from "../dist/cjs/clock.js";
+import { Gate } from "../dist/cjs/gate.js";
 import { proxyFor } from "../dist/cjs/net/proxy.js";
 import { startReplica, state, TOKEN } from "./fake.js";
 
@@ -69,4 +70,17 @@ test("a proxy gets the whole URL, and its own password", async (t) => {
   const [{ target, headers }] = seen.GET;
   assert.deepEqual([target, headers.host], ["http://replica.localhost:1/locks/x", "replica.localhost:1"]);
   assert.equal(headers["proxy-authorization"], `Basic ${btoa("ann:p@ss")}`);
+});
+
+test("a ticket keeps its turn while its waiter is away polling", async () => {
+  const gate = new Gate(1);
+  const [inside, away, gone, next] = [gate.join(), gate.join(), gate.join(), gate.join()];
+  await away.wait(0.001);
+  gone.leave();
+  const waiting = next.wait(60);
+  inside.leave();
+  assert.deepEqual([away.admitted, next.admitted], [true, false]);
+  away.leave();
+  await waiting;
+  assert.deepEqual([next.admitted, await gate.enterWithin(0)], [true, undefined]);
 });

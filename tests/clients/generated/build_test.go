@@ -17,14 +17,25 @@ import (
 // driver is a program of testdata, with the shell commands that compile and start it.
 type driver struct {
 	language string // its heading in docs/sdks.md
+	packaged bool   // it is first built into a jar, as documented
 	compile  string
 	start    string
 }
+
+const javaJars = `"classes:sdk/java/target/openapi-java-client-0.1.0.jar:sdk/java/target/lib/*"`
 
 var (
 	python     = driver{language: "Python", start: "python driver.py"}
 	typeScript = typeScriptDriver("driver")
 	java       = javaDriver("Driver")
+
+	// packagedJava has only what Maven has built and copied.
+	packagedJava = driver{
+		language: "Java",
+		packaged: true,
+		compile:  "javac -cp " + javaJars + " -d classes Driver.java",
+		start:    "java -cp " + javaJars + " Driver",
+	}
 
 	defaultPython = driver{language: "Python", start: "python default_driver.py"}
 	defaultJava   = javaDriver("DefaultDriver")
@@ -32,9 +43,9 @@ var (
 
 // historyDrivers make the calls that the released spec lacks. Each is compiled after its language's driver.
 var historyDrivers = map[driver]driver{
-	python:     python,
-	typeScript: typeScriptDriver("history_driver"),
-	java:       {language: "Java", compile: "javac -d classes HistoryDriver.java", start: "java HistoryDriver"},
+	python:       python,
+	typeScript:   typeScriptDriver("history_driver"),
+	packagedJava: {language: "Java", compile: "javac -cp " + javaJars + " -d classes HistoryDriver.java", start: "java -cp " + javaJars + " HistoryDriver"},
 }
 
 func typeScriptDriver(program string) driver {
@@ -98,6 +109,9 @@ func build(t *testing.T, d driver, spec []byte, commands string) sdk {
 		// reads the last one backwards: 0 builds with the setuptools at hand.
 		"PYTHONPATH=site", "PIP_TARGET=site", "PIP_NO_INDEX=1", "PIP_NO_DEPS=1", "PIP_NO_BUILD_ISOLATION=0",
 	)}
+	if d.packaged {
+		commands += documented(t, "The jar")
+	}
 	s.shell.Run(t, commands+d.compile)
 
 	version, err := os.ReadFile(filepath.Join(dir, "sdk", strings.ToLower(d.language), ".openapi-generator/VERSION"))

@@ -11,7 +11,7 @@ import (
 )
 
 func TestSDKsFromTodaysSpec(t *testing.T) {
-	forEachSDK(t, currentSpec(t), func(t *testing.T, s sdk, direct service) {
+	forEachSDK(t, currentSpec(t), packagedJava, func(t *testing.T, s sdk, direct service) {
 		t.Run("a plain name", func(t *testing.T) { tour(t, s, direct, "account-42", "exclusive", "held") })
 		testCompatibility(t, s, direct)
 
@@ -58,7 +58,7 @@ before 0`, tokens[0], tokens[1]), seen)
 }
 
 func TestSDKsFromTheReleasedSpec(t *testing.T) {
-	forEachSDK(t, releasedSpec(t), testCompatibility)
+	forEachSDK(t, releasedSpec(t), java, testCompatibility)
 }
 
 // The two tests below show why the docs choose other libraries, and that the
@@ -79,7 +79,7 @@ func TestTheDefaultJavaSDKRepeatsAPutAndRejectsANewField(t *testing.T) {
 	require.Contains(t, s.call(t, later, "acquire", "a"), "The field `novelty` in the JSON string is not defined")
 }
 
-func forEachSDK(t *testing.T, spec []byte, test func(t *testing.T, s sdk, direct service)) {
+func forEachSDK(t *testing.T, spec []byte, java driver, test func(t *testing.T, s sdk, direct service)) {
 	t.Parallel()
 	for _, d := range []driver{python, typeScript, java} {
 		t.Run(d.language, func(t *testing.T) {
@@ -92,7 +92,7 @@ func forEachSDK(t *testing.T, spec []byte, test func(t *testing.T, s sdk, direct
 // buildDefault leaves out the documented options from --library on.
 func buildDefault(t *testing.T, d driver) sdk {
 	t.Helper()
-	return build(t, d, currentSpec(t), regexp.MustCompile(`--library .*`).ReplaceAllString(documented(t, d.language), ""))
+	return build(t, d, currentSpec(t), regexp.MustCompile(`--library (\\\n|.)*`).ReplaceAllString(documented(t, d.language), ""))
 }
 
 func testCompatibility(t *testing.T, s sdk, direct service) {

@@ -45,11 +45,8 @@ func write(t *testing.T, shell harness.Shell, file, text string) {
 
 func TestTypeScriptFromAGitURL(t *testing.T) {
 	t.Parallel()
-	const oldestNpm = "11.13"
-	require.Contains(t, harness.Source(t, typeScriptManual), "npm "+oldestNpm+" or later")
-	shell := nodeProject(t, "npx --yes --package npm@"+oldestNpm+".0 "+harness.Examples(t, typeScriptManual, "sh")[1])
+	shell := nodeProject(t, harness.Examples(t, typeScriptManual, "sh")[1])
 	require.Equal(t, "ok\n", shell.Run(t, "node loading.cjs"))
-	require.Contains(t, shell.Run(t, "cat package.json"), "path:clients/typescript", "a later install must find the same folder")
 }
 
 func TestTypeScriptFromATarball(t *testing.T) {

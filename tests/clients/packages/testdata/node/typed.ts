@@ -5,7 +5,7 @@ import { FakeService } from "zklock/testing";
 
 const locks: Client = new FakeService().client();
 const debit = locks.wrap(
-  (id: number) => `account/${id.toFixed()}`,
+  (id) => `account/${id.toFixed()}`,
   async (id: number, amount: number): Promise<[Lease | undefined, number]> => [currentLease(), id + amount],
 );
 
