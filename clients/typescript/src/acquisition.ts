@@ -1,8 +1,9 @@
 // The requests that take one lock. A long wait is cut into slices, and each slice is one request.
 // All have the same Idempotency-Key, which gives them one place in the queue and at most one grant.
 //
-// A request that waits takes a descriptor. When the process has too many of those, a waiter polls
-// instead: it comes back every few seconds, with a request that keeps its place but does not wait.
+// A request that waits takes a descriptor. So only a bounded number of waiters for the same thing
+// are in the service's queue, and the rest line up here. If the process still has too many, a waiter
+// polls: it comes back every few seconds, with a request that keeps its place but does not wait.
 
 import { randomUUID } from "node:crypto";
 
@@ -26,11 +27,17 @@ const MIN_INTERRUPTED_WAIT = 1;
 
 /** Takes a lock. If it rejects, it has given up its place, and any grant that was on its way. */
 export async function takeLock(replicas: Replicas, terms: Terms, signal: Signal): Promise<Grant> {
-  signal?.throwIfAborted();
+  const waitEnds = replicas.clock.now() + terms.wait;
+  const { name, shared, maxHolders, also, or, priority } = terms;
+  const key = JSON.stringify([replicas.settings.urls, name, shared, maxHolders, also, or, priority]);
+  return replicas.transport.alike.pass(key, terms.wait, signal, () => ask(replicas, terms, waitEnds, signal));
+}
+
+async function ask(replicas: Replicas, terms: Terms, waitEnds: number, signal: Signal): Promise<Grant> {
   const ticket = terms.wait > 0 ? replicas.transport.waits.join() : undefined;
   const acquisition = new Acquisition(replicas, terms, ticket, signal);
   try {
-    return await acquisition.run();
+    return await acquisition.run(waitEnds);
   } catch (error) {
     await acquisition.cleanUp();
     throw error;
@@ -67,9 +74,8 @@ class Acquisition {
   }
 
   /** Makes attempts until it has a grant that the caller can use, or a reason to stop. */
-  async run(): Promise<Grant> {
+  async run(waitEnds: number): Promise<Grant> {
     const { clock } = this.#replicas;
-    const waitEnds = clock.now() + this.#terms.wait;
     const waitLeft = (): number => Math.max(0, waitEnds - clock.now());
     const retrier = new Retrier(this.#replicas, this.#signal);
     for (;;) {

@@ -56,7 +56,6 @@ export class Client {
   /** Checks the settings. It does not contact the service. */
   constructor(config?: Config);
   /** @internal The test double brings its own renewer, with the replicas beneath it. */
-  // eslint-disable-next-line @typescript-eslint/unified-signatures -- This one is left out of the package's types.
   constructor(renewer: Renewer);
   constructor(from: Config | Renewer = {}) {
     this.#renewer = from instanceof Renewer ? from : new Renewer(replicasOf(from));

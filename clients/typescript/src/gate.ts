@@ -50,6 +50,30 @@ export class Gate {
   }
 }
 
+/** A gate for each key that is in use. */
+export class GatePerKey {
+  readonly #room: number;
+  readonly #gates = new Map<string, { readonly gate: Gate; users: number }>();
+
+  constructor(room: number) {
+    this.#room = room;
+  }
+
+  /** Runs a function once there is room for it, or when the time is over. */
+  async pass<T>(key: string, seconds: number, signal: Signal, run: () => Promise<T>): Promise<T> {
+    const entry = this.#gates.get(key) ?? { gate: new Gate(this.#room), users: 0 };
+    this.#gates.set(key, entry);
+    entry.users++;
+    try {
+      const leave = await entry.gate.enterWithin(seconds, signal);
+      return await run().finally(leave);
+    } finally {
+      entry.users--;
+      if (entry.users === 0) this.#gates.delete(key);
+    }
+  }
+}
+
 export class Ticket {
   admitted = false;
   readonly leave: Leave;

@@ -78,6 +78,7 @@ export class Terms {
   readonly rideOut: number;
   readonly blockOn: Options["blockOn"];
   readonly owner: string;
+  readonly priority: number;
   readonly shared: boolean;
   readonly maxHolders: number | undefined;
   readonly also: readonly string[] | undefined;
@@ -105,6 +106,7 @@ export class Terms {
     this.owner = text("the owner", options.owner ?? "") || `${hostname()}:${process.pid}`;
     this.maxHolders = options.maxHolders === undefined ? undefined : count("maxHolders", options.maxHolders);
     this.shared = flag("shared", options.shared ?? false) || this.maxHolders !== undefined;
+    this.priority = whole("priority", options.priority ?? 0);
     this.also = checkNames("also", options.also ?? []);
     this.or = checkNames("or", options.or ?? []);
     this.#parameters = {
@@ -115,7 +117,7 @@ export class Terms {
       max_holders: this.maxHolders,
       also: this.also,
       or: this.or,
-      priority: whole("priority", options.priority ?? 0) || undefined,
+      priority: this.priority || undefined,
       history: options.history === undefined ? undefined : flag("history", options.history),
       block_on: this.blockOn,
     };

@@ -1,6 +1,6 @@
 // What the client needs of whatever carries its requests: the network, or the test double.
 
-import type { Gate } from "./gate.js";
+import type { Gate, GatePerKey } from "./gate.js";
 
 /** What a request is for. Requests for one purpose never wait for those of another. */
 export type Purpose = "acquire" | "renew" | "release" | "other";
@@ -25,6 +25,8 @@ export interface Answer {
 }
 
 export interface Transport {
+  /** Waiters that ask for the same thing pass this first, so that they leave room in `waits` for others. */
+  readonly alike: GatePerKey;
   /** A caller must be inside this gate to send a request that waits. */
   readonly waits: Gate;
   /** A waiter that polls must be inside this one, so that many of them delay no other request. */

@@ -4,7 +4,7 @@ import { test } from "node:test";
 
 import { Client } from "zklock";
 import { realClock } from "../dist/cjs/clock.js";
-import { Gate } from "../dist/cjs/gate.js";
+import { Gate, GatePerKey } from "../dist/cjs/gate.js";
 import { proxyFor } from "../dist/cjs/net/proxy.js";
 import { startReplica, state, TOKEN } from "./fake.js";
 
@@ -83,4 +83,18 @@ test("a ticket keeps its turn while its waiter is away polling", async () => {
   away.leave();
   await waiting;
   assert.deepEqual([next.admitted, await gate.enterWithin(0)], [true, undefined]);
+});
+
+test("a crowd for one key holds up no other key, and nobody beyond their time", async () => {
+  const gates = new GatePerKey(1);
+  const order = [];
+  const pass = (key, seconds, label) => gates.pass(key, seconds, undefined, async () => order.push(label));
+  let queued;
+  await gates.pass("a", 60, undefined, async () => {
+    queued = pass("a", 60, "queued");
+    await pass("b", 60, "other");
+    await pass("a", 0.001, "late");
+  });
+  await queued;
+  assert.deepEqual(order, ["other", "late", "queued"]);
 });

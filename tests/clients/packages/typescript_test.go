@@ -62,7 +62,7 @@ func TestTypeScriptFromATarball(t *testing.T) {
 
 	run("the examples and the tour, on each Node.js", func(t *testing.T) { testEachNode(t, shell) })
 	run("with a user's tools", func(t *testing.T) { testUsersTools(t, shell) })
-	for _, host := range []string{"crowd", "no descriptor", "a worker thread", "a blocked event loop", "exit"} {
+	for _, host := range []string{"crowd", "no descriptor", "no descriptor but a waiter's", "a worker thread", "a blocked event loop", "exit"} {
 		run(host, func(t *testing.T) {
 			require.Equal(t, "ok\n", shell.Run(t, `ulimit -n 256; exec node hosts.mjs "$1"`, host))
 		})

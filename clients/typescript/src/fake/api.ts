@@ -1,6 +1,6 @@
 // The service's routes, in memory. No answer is ever lost here, so no request is a replay.
 
-import { Gate } from "../gate.js";
+import { Gate, GatePerKey } from "../gate.js";
 import { decode, list, string } from "../json.js";
 import { onAbort } from "../signals.js";
 import type { Answer, Request, Transport } from "../transport.js";
@@ -15,6 +15,7 @@ const BYTES_PER_RECORD = 1400;
 const LIMITS = { max_bytes: 300 << 20, max_waiters: 10_000 };
 
 export class Api implements Transport {
+  readonly alike: GatePerKey = new GatePerKey(Infinity);
   readonly waits: Gate = new Gate(Infinity);
   readonly polls: Gate = new Gate(Infinity);
   readonly #store: Store;

@@ -51,6 +51,6 @@ export class Endpoint {
   }
 }
 
-function isForHolder(purpose: Purpose): boolean {
+export function isForHolder(purpose: Purpose): boolean {
   return purpose === "renew" || purpose === "release";
 }

@@ -3,12 +3,12 @@
 import type { ClientRequest, IncomingMessage } from "node:http";
 
 import { UnavailableError, UnsentError, UntrustedError } from "../errors.js";
-import type { Gate } from "../gate.js";
+import type { Gate, GatePerKey } from "../gate.js";
 import type { Environment, Settings } from "../settings.js";
 import { onAbort } from "../signals.js";
 import type { Answer, Purpose, Request, Transport } from "../transport.js";
-import { polls, waits } from "./descriptors.js";
-import { type Endpoint, endpointFor } from "./endpoint.js";
+import { alike, cutOneWait, isOutOfDescriptors, polls, waiting, waits } from "./descriptors.js";
+import { type Endpoint, endpointFor, isForHolder } from "./endpoint.js";
 import { proxyFor } from "./proxy.js";
 
 /** This has room for a page of locks that each show 100 holders. */
@@ -21,6 +21,7 @@ interface Destination {
 }
 
 export class HttpTransport implements Transport {
+  readonly alike: GatePerKey = alike;
   readonly waits: Gate = waits;
   readonly polls: Gate = polls;
   readonly #apiKey: string;
@@ -37,12 +38,14 @@ export class HttpTransport implements Transport {
 
   /** It follows no redirect, which could turn a PUT into a GET, whose 200 grants nothing. */
   async exchange(url: string, request: Request, signal: AbortSignal): Promise<Answer> {
-    const { endpoint, prefix } = this.#destinations.get(url) as Destination;
-    const { purpose, method, target, body } = request;
-    const leave = request.wait ? undefined : await endpoint.gates[purpose].enterWithin(Infinity, signal);
+    const destination = this.#destinations.get(url) as Destination;
+    const leave = request.wait ? undefined : await destination.endpoint.gates[request.purpose].enterWithin(Infinity, signal);
     try {
-      const outgoing = endpoint.poolFor(purpose).open({ method, path: prefix + target, headers: this.#headers(request), signal });
-      return await answerTo(outgoing.end(body), signal);
+      return await this.#send(destination, request, signal).catch((error: unknown) => {
+        // This cannot be left to the caller's next attempt, or the waiter would take the descriptor back.
+        if (isForHolder(request.purpose) && isOutOfDescriptors(error) && cutOneWait()) return this.#send(destination, request, signal);
+        throw error;
+      });
     } catch (error) {
       signal.throwIfAborted();
       throw networkFailure(url, error as Error);
@@ -53,6 +56,13 @@ export class HttpTransport implements Transport {
 
   redial(url: string, purpose: Purpose, sent: number): void {
     this.#destinations.get(url)?.endpoint.redial(purpose, sent);
+  }
+
+  async #send({ endpoint, prefix }: Destination, request: Request, signal: AbortSignal): Promise<Answer> {
+    const { purpose, method, target, body } = request;
+    const outgoing = endpoint.poolFor(purpose).open({ method, path: prefix + target, headers: this.#headers(request), signal });
+    if (request.wait) waiting.add(outgoing);
+    return answerTo(outgoing.end(body), signal).finally(() => waiting.delete(outgoing));
   }
 
   #headers({ body, idempotencyKey }: Request): Record<string, string> {
@@ -89,7 +99,7 @@ function networkFailure(url: string, error: NodeJS.ErrnoException): UnavailableE
   if (error instanceof UnsentError) return error;
   const { code = "", syscall } = error;
   const message = `${url}: ${error.message.trim() || code}`;
-  if (/^(EMFILE|ENFILE)$/.test(code)) return new UnsentError(`${message} (no file descriptor is left; see ulimit -n)`);
+  if (isOutOfDescriptors(error)) return new UnsentError(`${message} (no file descriptor is left; see ulimit -n)`);
   if (/^(ECONNREFUSED|ERR_SSL_.*_ALERT_.*CERT.*)$/.test(code)) return new UnsentError(message);
   if (/CERT|UNABLE_TO_VERIFY/.test(code)) {
     return new UntrustedError(`${message} (a private CA goes in caFile or ZKLOCK_CA_FILE)`);

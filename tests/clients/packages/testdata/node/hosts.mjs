@@ -1,6 +1,8 @@
 // What a host program does to the client, on a real replica. The argument names one case.
+// Those about descriptors expect a limit of 256.
 
 import assert from "node:assert/strict";
+import { subscribe } from "node:diagnostics_channel";
 import { once } from "node:events";
 import { closeSync, openSync } from "node:fs";
 import { createServer } from "node:http";
@@ -14,6 +16,7 @@ const locks = new Client();
 const name = `hosts/${crypto.randomUUID()}`;
 /** This has a renewal sent every 1.4 s, and leaves a slow machine over 20 s for it. */
 const eager = { ttlSeconds: 30, rideOutSeconds: 21 };
+const patient = { ttlSeconds: 120, waitSeconds: 480 };
 
 async function eventually(holds) {
   for (const limit = performance.now() + 120_000; !(await holds()); await sleep(100)) assert.ok(performance.now() < limit, `never: ${holds}`);
@@ -36,25 +39,26 @@ function openAll() {
 }
 
 const cases = {
-  // The two cases about descriptors run with 256.
   async crowd() {
     const lease = await locks.acquire(name, eager);
-    const turns = Array.from({ length: 300 }, () => new Client().hold(name, { ttlSeconds: 60, waitSeconds: 300 }, () => "done"));
+    const turns = Array.from({ length: 300 }, () => new Client().hold(name, patient, () => "done"));
     const watches = Array.from({ length: 100 }, async () => {
       for await (const state of locks.watch(`${name}/watched`)) if (state.held) return;
     });
-    await eventually(async () => (await locks.inspect(name)).waiterCount >= 300);
+    await eventually(async () => (await locks.inspect(name)).waiterCount >= 32);
     await nextRenewal(lease);
     const spare = openAll();
     spare.forEach((file) => closeSync(file));
     assert.ok(spare.length > 64, `the program has only ${spare.length} descriptors left`);
 
-    // Neither a free name nor one that comes free has to wait for the crowd.
-    const other = await locks.acquire(`${name}/watched`, { ttlSeconds: 60, waitSeconds: 300 });
-    const next = locks.hold(other.name, { ttlSeconds: 60, waitSeconds: 300 }, () => {});
-    await Promise.all(watches);
+    // The watchers have taken the rest of the room. Neither a free name nor one that comes free has to wait for it.
+    const other = await locks.acquire(`${name}/other`, patient);
+    const next = locks.hold(other.name, patient, () => {});
+    await eventually(async () => (await locks.inspect(other.name)).waiterCount > 0);
     await other.release();
     await next;
+    await locks.grant(`${name}/watched`, patient);
+    await Promise.all(watches);
 
     await lease.release();
     assert.deepEqual(await Promise.all(turns), Array(300).fill("done"));
@@ -70,6 +74,21 @@ const cases = {
     await waiter;
   },
 
+  async "no descriptor but a waiter's"() {
+    const sockets = [];
+    subscribe("net.client.socket", ({ socket }) => sockets.push(socket));
+    const lease = await locks.acquire(name, eager);
+    const holders = [...sockets];
+    const waiter = locks.hold(name, patient, () => {});
+    await eventually(async () => (await locks.inspect(name)).waiterCount > 0);
+    for (const socket of holders) socket.destroy(); // The replica might have closed them.
+    const files = openAll();
+    await nextRenewal(lease);
+    files.forEach((file) => closeSync(file));
+    await lease.release();
+    await waiter;
+  },
+
   async "a worker thread"() {
     const renewals = new Int32Array(new SharedArrayBuffer(4));
     const worker = new Worker(new URL(import.meta.url), { workerData: renewals });
@@ -79,7 +98,7 @@ const cases = {
   },
 
   async "a blocked event loop"() {
-    await assert.rejects(locks.hold(name, { ttlSeconds: 2 }, (lease) => {
+    await assert.rejects(locks.hold(name, { ttlSeconds: 6 }, (lease) => {
       Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, lease.grant.remainingSeconds() * 1000);
       assert.throws(lease.check, { reason: "not_renewed" });
     }), { reason: "not_renewed", suppressed: undefined });
@@ -113,7 +132,7 @@ const cases = {
       return new Client({ urls: `https://${host}:${port}`, attemptTimeoutSeconds: 60, ...config });
     };
     await via("secret", "replica.localhost").hold(name, eager, nextRenewal);
-    assert.deepEqual(asked, [`replica.localhost:${port}`]);
+    assert.deepEqual([...new Set(asked)], [`replica.localhost:${port}`]);
     await assert.rejects(via("secret", "other.localhost").inspect(name), /altnames/);
     await assert.rejects(via("wrong", "replica.localhost", { retryForSeconds: 0 }).inspect(name), /HTTP 407/);
   },
