@@ -1,5 +1,7 @@
 package com.example.zklock;
 
+import java.util.HashSet;
+import java.util.Set;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 
@@ -11,6 +13,8 @@ import java.util.function.BooleanSupplier;
  * @param deadline the System.nanoTime after which the call makes no more attempts
  */
 record Caller(boolean interruptible, BooleanSupplier stopped, long deadline) {
+  private static final Set<Thread> OWED_AN_INTERRUPT = new HashSet<>();
+
   /** A call that may throw InterruptedException. */
   interface Step<T> {
     T run(Caller caller) throws InterruptedException;
@@ -66,15 +70,35 @@ record Caller(boolean interruptible, BooleanSupplier stopped, long deadline) {
     park(condition, span, false);
   }
 
-  private static void park(BooleanSupplier condition, long span, boolean endsOnInterrupt) {
-    long end = System.nanoTime() + span;
-    boolean interrupted = Thread.interrupted();
-    while (!condition.getAsBoolean() && end - System.nanoTime() > 0 && !(interrupted && endsOnInterrupt)) {
-      LockSupport.parkNanos(end - System.nanoTime());
-      interrupted |= Thread.interrupted();
+  /** Tells whether a thread has an interrupt pending, also while one of these waits has cleared its flag to park. */
+  static boolean hasPendingInterrupt(Thread thread) {
+    synchronized (OWED_AN_INTERRUPT) {
+      return thread.isInterrupted() || OWED_AN_INTERRUPT.contains(thread);
     }
-    if (interrupted) {
-      Thread.currentThread().interrupt();
+  }
+
+  private static void park(BooleanSupplier condition, long span, boolean endsOnInterrupt) {
+    Thread thread = Thread.currentThread();
+    long end = System.nanoTime() + span;
+    boolean cleared = false;
+    while (!condition.getAsBoolean() && end - System.nanoTime() > 0) {
+      if (thread.isInterrupted()) {
+        if (endsOnInterrupt) {
+          return;
+        }
+        synchronized (OWED_AN_INTERRUPT) {
+          OWED_AN_INTERRUPT.add(thread);
+          cleared = Thread.interrupted();
+        }
+      } else {
+        LockSupport.parkNanos(end - System.nanoTime());
+      }
+    }
+    if (cleared) {
+      synchronized (OWED_AN_INTERRUPT) {
+        thread.interrupt();
+        OWED_AN_INTERRUPT.remove(thread);
+      }
     }
   }
 }

@@ -1,5 +1,6 @@
 package com.example.zklock;
 
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** Runs work under a lease, and ends the lease as the work has ended. */
@@ -24,13 +25,23 @@ final class Holding {
     } else {
       lease.release();
     }
+    throwIfLost(lease);
     return result;
+  }
+
+  /** A release reports no loss if the lease had been released before, such as by a listener. */
+  private static void throwIfLost(Lease lease) {
+    Optional<LeaseLostException> loss = lease.loss();
+    if (loss.isPresent()) {
+      throw loss.get();
+    }
   }
 
   /** Throws the loss if the lease was lost, since that is the likely cause of the failure. It hides no Error. */
   private static void fail(Lease lease, Throwable failure, boolean interruptedByLoss) {
     try {
       lease.fail(failure);
+      throwIfLost(lease);
     } catch (LeaseLostException loss) {
       if (failure instanceof Error) {
         failure.addSuppressed(loss);

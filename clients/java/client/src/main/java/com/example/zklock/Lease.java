@@ -9,6 +9,8 @@ import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.locks.Lock;
+import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
 import java.util.function.Function;
 
@@ -40,7 +42,7 @@ public final class Lease implements AutoCloseable {
   private final List<Attachment> attachments = new CopyOnWriteArrayList<>();
   private final AtomicBoolean ended = new AtomicBoolean();
   /** Held throughout the release, so that a second one returns only when the first is over. */
-  private final Object ending = new Object();
+  private final Lock ending = new ReentrantLock();
   private volatile boolean checkHasThrownLoss;
 
   Lease(Calls calls, Replicas replicas, Keeper keeper, Grant grant, LockOptions options) {
@@ -226,7 +228,8 @@ public final class Lease implements AutoCloseable {
   }
 
   private void end(Function<Optional<LeaseLostException>, Ending> choose) {
-    synchronized (ending) {
+    ending.lock();
+    try {
       if (ended.getAndSet(true)) {
         return;
       }
@@ -239,6 +242,8 @@ public final class Lease implements AutoCloseable {
         throw loss.get();
       }
       release.ofHeld(how, keepLeft(how));
+    } finally {
+      ending.unlock();
     }
   }
 
@@ -252,7 +257,7 @@ public final class Lease implements AutoCloseable {
     return options.history() ? Ending.failed().withReason(Release.cut(cause.toString(), 255)) : Ending.failed();
   }
 
-  private Optional<LeaseLostException> loss() {
+  Optional<LeaseLostException> loss() {
     synchronized (keeper) {
       return state.loss();
     }

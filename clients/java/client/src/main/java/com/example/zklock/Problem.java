@@ -1,8 +1,10 @@
 package com.example.zklock;
 
+import java.io.Serializable;
+
 /** What all errors have in common. */
 record Problem(int status, String code, String detail, String requestId, long retryAfter)
-    implements java.io.Serializable {
+    implements Serializable {
 
   /** Returns a problem that no replica reported. */
   static Problem local(String detail) {

@@ -104,11 +104,13 @@ final class Replicas {
       if (!exchange.isOver()) {
         // Whatever broke its connection, such as a firewall that lost its state, has probably broken the idle ones.
         transport.redial(exchange.sentNanoTime);
+        exchange.hangUp();
       }
       return exchange;
-    } finally {
+    } catch (InterruptedException | RuntimeException stopped) {
       exchange.hangUp();
-      Caller.awaitUndisturbed(exchange::isOver, TIME_TO_ARRIVE);
+      Caller.awaitUndisturbed(exchange::isOver, timeout);
+      throw stopped;
     }
   }
 

@@ -23,6 +23,8 @@ final class ThreadLease implements Lease.Attachment, Consumer<LeaseLostException
   private boolean closed;
   private boolean heardOfLoss;
   private boolean interrupted;
+  /** Only the attached thread uses it. */
+  private boolean interruptWasCleared;
 
   ThreadLease(Lease lease, boolean onlyThisThreadReleases) {
     this.lease = lease;
@@ -56,7 +58,7 @@ final class ThreadLease implements Lease.Attachment, Consumer<LeaseLostException
   @Override
   public synchronized void accept(LeaseLostException loss) {
     heardOfLoss = true;
-    if (!closed && !thread.isInterrupted()) {
+    if (!closed && !Caller.hasPendingInterrupt(thread)) {
       interrupted = true;
       thread.interrupt();
     }
@@ -69,24 +71,29 @@ final class ThreadLease implements Lease.Attachment, Consumer<LeaseLostException
 
   @Override
   public void close() {
-    synchronized (this) {
-      if (closed) {
-        return;
+    if (markClosed()) {
+      synchronized (BY_THREAD) {
+        List<ThreadLease> all = requireNonNull(BY_THREAD.get(thread));
+        all.remove(this);
+        if (all.isEmpty()) {
+          BY_THREAD.remove(thread);
+        }
       }
-      closed = true;
+      lease.detach(this);
     }
-    synchronized (BY_THREAD) {
-      List<ThreadLease> all = requireNonNull(BY_THREAD.get(thread));
-      all.remove(this);
-      if (all.isEmpty()) {
-        BY_THREAD.remove(thread);
-      }
-    }
-    lease.detach(this);
-    if (hasInterrupted() && thread.equals(Thread.currentThread())) {
+    // Another thread may have closed it first, but only this one can clear its flag.
+    if (thread.equals(Thread.currentThread()) && hasInterrupted() && !interruptWasCleared) {
+      interruptWasCleared = true;
       Thread.interrupted();
       ofCurrentThread().forEach(ThreadLease::interruptAgainIfLost); // One flag may have stood for several losses.
     }
+  }
+
+  /** Tells whether it was open. */
+  private synchronized boolean markClosed() {
+    boolean wasOpen = !closed;
+    closed = true;
+    return wasOpen;
   }
 
   private synchronized void interruptAgainIfLost() {

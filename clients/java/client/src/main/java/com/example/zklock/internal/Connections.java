@@ -1,11 +1,14 @@
 package com.example.zklock.internal;
 
+import static java.util.Objects.requireNonNull;
+
 import java.net.ConnectException;
 import java.net.http.HttpClient;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One HttpClient, with a way to close it. Java 17 has none, but a client closes its connections when its selector
@@ -15,8 +18,9 @@ final class Connections {
   private static final ThreadGroup SELECTORS = new ThreadGroup("zklock");
   private static final long PATIENCE = 5 * Clock.SECOND;
 
-  final HttpClient http;
   private final List<Thread> selectors;
+  /** It is dropped on closing. From Java 21, the JDK would otherwise pin our class loader for as long as we have it. */
+  private @Nullable HttpClient http;
   private int requests;
   private boolean retired;
 
@@ -59,6 +63,11 @@ final class Connections {
     return true;
   }
 
+  /** Returns the client, for a request that has entered. */
+  synchronized HttpClient http() {
+    return requireNonNull(http);
+  }
+
   synchronized void leave() {
     requests--;
     closeIfUnused();
@@ -71,11 +80,23 @@ final class Connections {
   }
 
   private void closeIfUnused() {
-    if (retired && requests == 0) {
-      for (Thread selector : selectors) {
-        selector.interrupt();
-        Workers.join(selector, System.nanoTime() + PATIENCE);
+    if (retired && requests == 0 && http != null) {
+      if (http instanceof AutoCloseable) {
+        shutDownNow(http);
+      } else {
+        selectors.forEach(Thread::interrupt);
       }
+      selectors.forEach(selector -> Workers.join(selector, System.nanoTime() + PATIENCE));
+      http = null;
+    }
+  }
+
+  /** Calls the method that Java 21 has added. Its close may wait without a limit. */
+  private static void shutDownNow(HttpClient http) {
+    try {
+      HttpClient.class.getMethod("shutdownNow").invoke(http);
+    } catch (ReflectiveOperationException e) {
+      throw new IllegalStateException("cannot shut the HTTP client down", e);
     }
   }
 }

@@ -40,7 +40,7 @@ public final class HttpTransport implements Transport {
     HttpRequest http = toHttp(url, request);
     Connections connections = (request.purpose() == Request.Purpose.OTHER ? forOthers : forHolders).enter();
     try {
-      HttpResponse<String> answer = connections.http.send(http, head -> new BoundedBody());
+      HttpResponse<String> answer = connections.http().send(http, head -> new BoundedBody());
       return new Response(answer.statusCode(), answer.body(), answer.headers().firstValue("Retry-After").orElse(""));
     } catch (InternalError noDescriptor) {
       throw new ConnectException(noDescriptor.getMessage()); // Java 17 reports a socket that it cannot open so.

@@ -3,6 +3,7 @@ package com.example.zklock.testing;
 import com.example.zklock.ClientBuilder;
 import com.example.zklock.LockClient;
 import com.example.zklock.internal.Renewals;
+import com.example.zklock.internal.Transport;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
@@ -34,7 +35,7 @@ public final class FakeService implements AutoCloseable {
 
   /** Returns a new client of this service. */
   public LockClient client() {
-    LockClient client = ClientBuilder.simulated(url, new FakeRoutes(locks), clock, renewals::add);
+    LockClient client = ClientBuilder.simulated(url, routes(), clock, renewals::add);
     clients.add(client);
     return client;
   }
@@ -88,5 +89,9 @@ public final class FakeService implements AutoCloseable {
   @Override
   public void close() {
     clients.forEach(LockClient::close);
+  }
+
+  Transport routes() {
+    return new FakeRoutes(locks);
   }
 }
