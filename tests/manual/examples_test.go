@@ -24,8 +24,12 @@ func TestEveryExampleHasATest(t *testing.T) {
 		"tests/clients/go":        {"README.md go", "docs/client.md go"},
 		"tests/clients/generated": {"docs/sdks.md sh"}, // and tests/clients/generated/go
 		"tests/clients/packages": {
-			"README.md python", "clients/python/README.md sh", "clients/python/README.md python",
-			"README.md ts", "clients/typescript/README.md sh", "clients/typescript/README.md ts",
+			"README.md python", "clients/python/README.md sh", "clients/python/README.md python", "clients/python/README.md py",
+			"README.md ts", "clients/typescript/README.md sh", "clients/typescript/README.md ts", "clients/typescript/README.md js",
+			"docs/partitions.md sh",
+		},
+		"tests/clients/java": {
+			"clients/java/README.md sh", "clients/java/README.md xml", "clients/java/README.md java",
 		},
 		"production_test.go": {"docs/production.md ini", "docs/production.md sh", "docs/production.md yaml"},
 		"tests/stack":        {"docs/containers.md sh"},
