@@ -2,8 +2,8 @@
 
 It reports the time that the client adds to a job's two bare calls, and what it takes to hold many
 leases: threads, memory, processor time and requests. The blocking client then holds them beside
-threads that compute. The replica must speak plain HTTP, need no key, and have no other callers, since
-the requests are counted by its metrics. Memory is read from /proc, so this runs on Linux only.
+threads that compute. The replica must speak plain HTTP and need no key. Memory is read from /proc,
+so this runs on Linux only.
 """
 
 import argparse
@@ -21,14 +21,15 @@ from contextlib import contextmanager
 from http.client import HTTPConnection
 from pathlib import Path
 from urllib.parse import urlsplit
-from urllib.request import urlopen
 
 import zklock
+from zklock._http import Dialogue
+from zklock._plans import Answer, Request
+from zklock._wire import Wire
 
 URL = os.environ.get("ZKLOCK_URL", "http://127.0.0.1:8080").split(",")[0].strip().rstrip("/")
 NAME = f"bench-python-{secrets.token_hex(4)}"
 WARM_UP_ROUNDS = 20
-REQUESTS = "zklock_request_duration_seconds_count"
 
 
 class Latencies:
@@ -65,10 +66,17 @@ def bare_job(connection: HTTPConnection) -> None:
     connection.getresponse().read()
 
 
-def requests_served() -> float:
-    with urlopen(f"{URL}/metrics") as metrics:
-        lines = metrics.read().decode().splitlines()
-    return sum(float(line.split()[-1]) for line in lines if line.startswith(REQUESTS))
+def count_requests() -> list[object]:
+    """Return a list that grows by one with each request that a client sends from now on."""
+    requests: list[object] = []
+    exchange = Wire.exchange
+
+    def counted(wire: Wire, request: Request, sent: float) -> Dialogue[Answer]:
+        requests.append(None)
+        return exchange(wire, request, sent)
+
+    Wire.exchange = counted  # type: ignore[method-assign, assignment]
+    return requests
 
 
 def threads_and_memory() -> tuple[int, float]:
@@ -83,14 +91,14 @@ class Footprint:
         self.threads, self.memory = threads_and_memory()
 
     def start_holding(self) -> None:
-        self.requests = requests_served()
+        self.requests = count_requests()
         self.started = time.perf_counter()
         self.processor_time = time.process_time()
 
     def report(self, flavour: str, lost: list[bool]) -> None:
         held_for = time.perf_counter() - self.started
         load = (time.process_time() - self.processor_time) / held_for
-        rate = (requests_served() - self.requests) / held_for
+        rate = len(self.requests) / held_for
         threads, memory = threads_and_memory()
         print(
             f"{flavour}: {len(lost)} leases held for {held_for:.0f} s, {sum(lost)} lost: "

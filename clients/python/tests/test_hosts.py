@@ -33,11 +33,7 @@ def interrupt_at(count, raised):
     points = itertools.count()
 
     def hook(frame, event, argument):
-        if (
-            event in ("call", "c_return")
-            and "/h11/" not in frame.f_code.co_filename
-            and next(points) == count
-        ):
+        if event in ("call", "c_return") and next(points) == count:
             raised.append(TimeoutError("the alarm rang"))
             raise raised[-1]
 

@@ -8,10 +8,11 @@ from typing import TypeVar, cast
 
 from . import _clock, _descriptors
 from ._errors import ZklockError
+from ._http import Dialogue
 from ._plans import Answer, Pause, Plan, Send
 from ._pool import Connection, Endpoint, Pool
 from ._tasks import finish, spawn
-from ._wire import READ_SIZE, Dialogue
+from ._wire import READ_SIZE
 
 T = TypeVar("T")
 

@@ -15,10 +15,11 @@ from typing import TypeVar, cast
 
 from . import _clock, _descriptors
 from ._errors import SilenceError, ZklockError
+from ._http import Dialogue
 from ._plans import Answer, Pause, Plan, Send
 from ._pool import Connection, Endpoint, Pool, raise_unless_from_system
 from ._unpatched import unpatched
-from ._wire import READ_SIZE, Dialogue
+from ._wire import READ_SIZE
 
 T = TypeVar("T")
 

@@ -11,8 +11,9 @@ from contextlib import contextmanager
 from . import _descriptors
 from ._addresses import ip_of
 from ._errors import SilenceError, UnavailableError, UnsentError, UntrustedError
+from ._http import WireError
 from ._settings import Settings
-from ._wire import Wire, WireError
+from ._wire import Wire
 
 # This is an entry of what getaddrinfo returns.
 Endpoint = tuple[int, int, int, str, tuple[str, int] | tuple[str, int, int, int] | tuple[int, bytes]]
