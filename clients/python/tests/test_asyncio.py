@@ -1,4 +1,5 @@
 import asyncio
+import gc
 import math
 import sys
 
@@ -161,11 +162,16 @@ async def test_a_lease_is_renewed_while_the_loop_is_blocked(locks, suspend, even
         eventually(lambda: lease.remaining() > 900)
 
 
-def test_a_lease_is_not_renewed_once_its_loop_is_closed(locks, replica, suspend, eventually):
+def test_only_a_lease_that_is_in_use_outlives_its_loop(locks, replica, suspend):
+    replica.script("PUT", grant(token=5), grant(token=6), grant(token=7))
+    hold = locks.hold("x", ttl=TTL)
+    asyncio.run(hold.__aenter__())
+    asyncio.run(locks.acquire("x", ttl=TTL))
     lease = asyncio.run(locks.acquire("x", ttl=TTL))
+    gc.collect()
     suspend(301)
-    eventually(lease.lost.is_set)
-    assert not replica.seen("POST")
+    assert replica.expect("POST")[0].tokens == [7]
+    asyncio.run(lease.release())
 
 
 @on_a_loop

@@ -4,6 +4,7 @@ import asyncio
 import functools
 import inspect
 import sys
+import weakref
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any, ParamSpec, TypeVar
 
@@ -27,8 +28,10 @@ async def take(core: Core, driver: AsyncDriver, terms: Terms) -> AsyncLease:
     taking = Taking(core, terms)
     try:
         keeper = await driver.run(taking.run())
-        keeper.loop = loop
-        return AsyncLease(keeper, driver)
+        lease = AsyncLease(keeper, driver)
+        in_use = weakref.ref(lease)
+        keeper.anchor = lambda: not taking.failed and (not loop.is_closed() or in_use())
+        return lease
     except BaseException as error:
         taking.failed = True
         if not isinstance(error, GeneratorExit):
@@ -51,6 +54,7 @@ class AsyncHold(BaseHold):
         self._lease = await take(self._core(), self._driver, self._terms)
         self._tie_to_block(self._lease)
         keeper = self._lease._keeper
+        keeper.loop = asyncio.get_running_loop()
         call_on_loss(keeper, functools.partial(self._interruption.fire, keeper))
         return self._lease
 

@@ -61,7 +61,7 @@ class Keeper:
         self.hold_ends = self.granted_at + (math.inf if terms.max_hold is None else terms.max_hold)
         self.period = self._period(grant._started, grant.ttl_seconds, grant.renew_after_seconds)
         self.last_failure: ZklockError | None = None
-        # Nothing will ever release the lease once this returns something false, or its loop is closed.
+        # Nothing will release the lease once this returns something false, or its block's loop is closed.
         self.anchor: Callable[[], object] = lambda: True
         self.loop: asyncio.AbstractEventLoop | None = None
         # The first of these is the lease's release.

@@ -107,7 +107,7 @@ class Lease(BaseLease):
 
 
 class AsyncLease(BaseLease):
-    """A lease that renews itself until it is released or lost, or its event loop is closed."""
+    """A lease that renews itself until it is released or lost. A dropped one ends with its event loop."""
 
     lost: asyncio.Event
     """This is set when the work must stop."""
