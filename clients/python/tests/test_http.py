@@ -1,10 +1,12 @@
 """Reading an answer, however it is framed and however it is split on its way."""
 
 import itertools
+from types import SimpleNamespace
 
+import h11
 import pytest
 
-from zklock._http import AnswerReader, WireError
+from zklock._http import WireError, ask
 
 OK = b"HTTP/1.1 200 OK\r\n"
 CHUNKED = OK + b"Transfer-Encoding: Chunked\r\n\r\n"
@@ -16,19 +18,14 @@ def read(pieces):
     def receive():
         return (yield b"")
 
-    def answer():
-        reader = AnswerReader(receive)
-        head = yield from reader.head()
-        body = yield from reader.body(head)
-        return head.status, body, head.keeps_alive and reader.is_at_a_clean_end
-
-    dialogue = answer()
+    stream = SimpleNamespace(write=lambda data: None, read=receive)
+    dialogue = ask(stream, h11.Request(method="GET", target="/", headers=[("Host", "a")]))
     next(dialogue)
     try:
         for piece in itertools.chain(pieces, [b""]):
             dialogue.send(piece)
     except StopIteration as end:
-        return end.value
+        return end.value.head.status_code, end.value.body, end.value.is_reusable
     pytest.fail("the reader read on after the end")
 
 
@@ -67,7 +64,7 @@ def test_a_connection_with_bytes_after_the_answer_is_not_used_again():
     ],
 )
 def test_a_malformed_answer_is_refused(answer):
-    with pytest.raises(WireError, match=r"^the answer is not HTTP"):
+    with pytest.raises(WireError, match="not HTTP"):
         read([answer])
 
 

@@ -4,9 +4,10 @@ import json
 import ssl
 from contextlib import suppress
 
-from . import _http
+import h11
+
 from ._addresses import Address
-from ._http import AnswerReader, Dialogue, WireError
+from ._http import Dialogue, Stream, WireError, ask
 from ._plans import Answer, Request
 from ._proxies import Proxy
 from ._settings import Settings
@@ -21,7 +22,7 @@ class Wire:
         self._replica = replica
         self._proxy = proxy
         self._settings = settings
-        self._stream: _Plain | _Tls = _Plain()
+        self._stream: Stream = _Plain()
         self.is_reusable = False
 
     def open(self) -> Dialogue[None]:
@@ -35,25 +36,22 @@ class Wire:
 
     def exchange(self, request: Request, sent: float) -> Dialogue[Answer]:
         """Send a request, and read its answer. No redirect is followed."""
-        self._stream.write(self._encode(request))
-        reader = AnswerReader(self._stream.read)
-        head = yield from reader.head()
-        body = yield from reader.body(head)
-        self.is_reusable = head.keeps_alive and reader.is_at_a_clean_end
-        return Answer(head.status, body, sent, head.headers.get(b"retry-after", b"").decode("latin-1"))
+        head, body, self.is_reusable = yield from ask(self._stream, *self._encode(request))
+        retry_after = dict(head.headers).get(b"retry-after", b"")
+        return Answer(head.status_code, body, sent, retry_after.decode("latin-1"))
 
     def _start_tls(self, peer: Address) -> Dialogue[None]:
-        self._stream = _Tls(self._stream, self._settings.tls, peer.host)
-        yield from self._stream.shake_hands()
+        self._stream = tls = _Tls(self._stream, self._settings.tls, peer.host)
+        yield from tls.shake_hands()
 
     def _start_tunnel(self, proxy: Proxy) -> Dialogue[None]:
         target = self._replica.host_and_port
-        self._stream.write(_http.encode("CONNECT", target, [("Host", target), *proxy.headers]))
-        head = yield from AnswerReader(self._stream.read).head()
-        if head.status // 100 != 2:
-            raise WireError(f"the proxy answered HTTP {head.status}")
+        request = h11.Request(method="CONNECT", target=target, headers=[("Host", target), *proxy.headers])
+        status = (yield from ask(self._stream, request)).head.status_code
+        if status // 100 != 2:
+            raise WireError(f"the proxy answered HTTP {status}")
 
-    def _encode(self, request: Request) -> bytes:
+    def _encode(self, request: Request) -> tuple[h11.Request, bytes]:
         target = self._replica.prefix + request.target
         headers = [("Host", self._replica.authority), ("User-Agent", "zklock-python")]
         if self._proxy and not self._replica.tls:
@@ -67,7 +65,7 @@ class Wire:
             headers.append(("Idempotency-Key", request.idempotency_key))
         if self._settings.api_key:
             headers.append(("Authorization", f"Bearer {self._settings.api_key}"))
-        return _http.encode(request.method, target, headers, body)
+        return h11.Request(method=request.method, target=target, headers=headers), body
 
 
 class _Plain:
@@ -88,7 +86,7 @@ class _Plain:
 class _Tls:
     """The bytes inside a TLS session, which runs on another stream."""
 
-    def __init__(self, below: "_Plain | _Tls", context: ssl.SSLContext, host: str) -> None:
+    def __init__(self, below: Stream, context: ssl.SSLContext, host: str) -> None:
         self._below = below
         self._incoming = ssl.MemoryBIO()
         self._outgoing = ssl.MemoryBIO()
