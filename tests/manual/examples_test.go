@@ -20,7 +20,7 @@ import (
 func TestEveryExampleHasATest(t *testing.T) {
 	t.Parallel()
 	testedBy := map[string][]string{
-		"this file":               {"README.md sh", "docs/api.md sh", "docs/cron.md crontab", "docs/fencing.md sql", "docs/upgrading.md sh"},
+		"this file":               {"README.md sh", "docs/api.md sh", "docs/cron.md crontab", "docs/fencing.md sql", "docs/upgrading.md sh", "docs/run-once.md python", "docs/run-once.md go"},
 		"tests/clients/go":        {"README.md go", "docs/client.md go"},
 		"tests/clients/generated": {"docs/sdks.md sh"}, // and tests/clients/generated/go
 		"tests/clients/packages": {
@@ -78,6 +78,17 @@ func TestTheFencingStatementsAreTheTutorials(t *testing.T) {
 	t.Parallel()
 	for line := range strings.Lines(harness.Examples(t, "docs/fencing.md", "sql")[0]) {
 		require.Contains(t, harness.Source(t, "examples/tutorial/charge.py"), `"`+strings.TrimSuffix(line, ";\n")+`"`)
+	}
+}
+
+func TestTheSchedulersLinesAreThoseOfTheExamples(t *testing.T) {
+	t.Parallel()
+	var source string
+	for _, file := range []string{"python/celery_beat.py", "python/with_apscheduler.py", "gocron/main.go"} {
+		source += harness.Source(t, "examples/"+file)
+	}
+	for _, example := range slices.Concat(harness.Examples(t, "docs/run-once.md", "python"), harness.Examples(t, "docs/run-once.md", "go")) {
+		require.Contains(t, strings.Join(strings.Fields(source), " "), strings.Join(strings.Fields(example), " "))
 	}
 }
 
