@@ -19,6 +19,10 @@ final class Calls {
     return caller(false).complete(caller -> run(caller, step));
   }
 
+  int count() {
+    return threads.size();
+  }
+
   /** Makes every call throw, now and later. */
   void stop() {
     closer = Thread.currentThread();

@@ -4,7 +4,7 @@ import com.example.zklock.internal.Clock;
 import com.example.zklock.internal.HttpTransport;
 import com.example.zklock.internal.Pem;
 import com.example.zklock.internal.Proxies;
-import com.example.zklock.internal.Renewals;
+import com.example.zklock.internal.SimulatedClient;
 import com.example.zklock.internal.SystemClock;
 import com.example.zklock.internal.Transport;
 import java.io.IOException;
@@ -120,9 +120,12 @@ public final class ClientBuilder {
   }
 
   /** Makes a client for the test double. It is no part of the API. */
-  public static LockClient simulated(String url, Transport transport, Clock clock, Consumer<Renewals> register) {
-    LockClient client = new LockClient(new ClientBuilder(Map.of()).urls(url).settings(), transport, clock);
-    register.accept(client.renewals());
+  public static LockClient simulated(
+      String url, Transport transport, Clock clock, Consumer<SimulatedClient> register) {
+    // The double is never silent, so a request that takes long only means that the machine is busy.
+    Settings settings = new ClientBuilder(Map.of()).urls(url).attemptTimeout(Duration.ofSeconds(20)).settings();
+    LockClient client = new LockClient(settings, transport, clock);
+    register.accept(client.forDouble());
     return client;
   }
 

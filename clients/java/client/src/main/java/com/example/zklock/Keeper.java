@@ -3,7 +3,7 @@ package com.example.zklock;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import com.example.zklock.internal.Clock;
-import com.example.zklock.internal.Renewals;
+import com.example.zklock.internal.SimulatedClient;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -20,7 +20,7 @@ import java.util.concurrent.atomic.AtomicInteger;
  * Renews all the leases of one client, and loses those whose time has come. Its thread waits for neither the network
  * nor a listener, so it acts on time whatever they do. Its monitor guards the state of every lease.
  */
-final class Keeper implements Renewals {
+final class Keeper {
   /** This bounds every sleep, because timers stand still during system suspend. */
   private static final long CLOCK_CHECK = 250 * Clock.MILLISECOND;
   private static final long LISTENER_PATIENCE = 10 * Clock.SECOND;
@@ -145,8 +145,8 @@ final class Keeper implements Renewals {
     }
   }
 
-  @Override
-  public synchronized Map<Long, Long> renewAhead(long span) {
+  /** See {@link SimulatedClient#renewAhead}. */
+  synchronized Map<Long, Long> renewAhead(long span) {
     long now = replicas.clock.now();
     Map<Long, Long> shifts = new HashMap<>();
     for (LeaseState lease : leases) {
@@ -157,8 +157,8 @@ final class Keeper implements Renewals {
     return shifts;
   }
 
-  @Override
-  public void renewNow() {
+  /** See {@link SimulatedClient#renewNow}. */
+  void renewNow() {
     List<LeaseState> held;
     synchronized (this) {
       held = leases.stream().filter(lease -> lease.isHeldAt(replicas.clock.now())).toList();

@@ -2,22 +2,23 @@ package com.example.zklock;
 
 import com.example.zklock.internal.Clock;
 import com.example.zklock.internal.Request;
+import com.example.zklock.internal.SimulatedClient;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.locks.LockSupport;
 
 /** Turns grants into leases that renew themselves. */
-final class Leases {
+final class Leases implements SimulatedClient {
   /** A connection that has been idle for longer may have been closed by the other side. */
   private static final long CONNECTION_LIFE = 30 * Clock.SECOND;
   private static final long TIME_TO_CONNECT = 250 * Clock.MILLISECOND;
 
-  final Keeper keeper;
-
+  private final Keeper keeper;
   private final Replicas replicas;
   private final Calls calls;
   private final KeepCheck keepCheck;
@@ -64,6 +65,21 @@ final class Leases {
   void close() {
     keeper.close();
     Optional.ofNullable(connecting.get()).ifPresent(Exchange::hangUp);
+  }
+
+  @Override
+  public int callsUnderWay() {
+    return calls.count();
+  }
+
+  @Override
+  public Map<Long, Long> renewAhead(long span) {
+    return keeper.renewAhead(span);
+  }
+
+  @Override
+  public void renewNow() {
+    keeper.renewNow();
   }
 
   /** Asks Linux directly, because Java's way looks the name up, which can take seconds. */

@@ -1,8 +1,8 @@
 package com.example.zklock;
 
 import com.example.zklock.internal.Clock;
-import com.example.zklock.internal.Renewals;
 import com.example.zklock.internal.Request;
+import com.example.zklock.internal.SimulatedClient;
 import com.example.zklock.internal.Transport;
 import java.time.Duration;
 import java.util.List;
@@ -217,7 +217,7 @@ public final class LockClient implements AutoCloseable {
     replicas.workers.close(deadline);
   }
 
-  Renewals renewals() {
-    return leases.keeper;
+  SimulatedClient forDouble() {
+    return leases;
   }
 }

@@ -10,22 +10,38 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
+import java.util.concurrent.locks.LockSupport;
 import org.junit.jupiter.api.Test;
 
 /** The conformance suite plays the rules of a lock on the double. These tests are about the rest of it. */
 class FakeServiceTest extends WithFake {
   @Test
-  void aWaiterKeepsItsTurnAndItsWholeLeaseThroughAJump() throws Exception {
+  void aWaiterKeepsItsTurnAndItsWholeLeaseThroughJumps() throws Exception {
     locks.grant("a", LockOptions.defaults().withTtl(Duration.ofDays(6)));
     LockOptions recorded = WAITING.withTtl(Duration.ofMinutes(5)).withHistory(true);
     Support.Task<Lease> first = inThread(() -> locks.acquire("a", recorded));
     awaitWaiters("a", 1);
     inThread(() -> locks.acquire("a", recorded));
     awaitWaiters("a", 2);
-    service.advance(Duration.ofDays(3));
-    service.advance(Duration.ofDays(4));
+    for (int hour = 0; hour < 300; hour++) {
+      service.advance(Duration.ofHours(1));
+    }
     first.result().check();
     assertEquals(1, locks.history("a").holds().size());
+  }
+
+  @Test
+  void aJumpWaitsForAGrantThatIsOnItsWay() throws Exception {
+    for (int i = 0; i < 50; i++) {
+      long occupant = service.occupy("a", "other");
+      Support.Task<Lease> waiter = inThread(() -> locks.acquire("a", WAITING));
+      awaitWaiters("a", 1);
+      service.free("a");
+      LockSupport.parkNanos(i * 20_000L);
+      service.advance(Duration.ofDays(1));
+      assertEquals(occupant + 1, waiter.result().token());
+      waiter.result().release();
+    }
   }
 
   @Test

@@ -161,7 +161,9 @@ public final class MessyProgram {
     List<Support.Task<Long>> waiters = Stream.concat(Collections.nCopies(150, names.get(0)).stream(), names.stream())
         .map(name -> inThread(() -> locks.call(name, WAITING, Lease::token)))
         .toList();
-    eventually(() -> waiters.stream().allMatch(waiter -> waiter.thread().getState() == Thread.State.TIMED_WAITING));
+    for (Support.Task<Long> waiter : waiters) {
+      eventually(() -> waiter.thread().getState() == Thread.State.TIMED_WAITING);
+    }
     eventually(() -> locks.usage().total().waiters() >= 64);
 
     locks.hold("free", WAITING, Lease::check);

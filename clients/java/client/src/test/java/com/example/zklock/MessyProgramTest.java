@@ -92,7 +92,8 @@ class MessyProgramTest {
     Process program = start("no-descriptors");
     expect(program, "holding");
     long token = observer.inspect("a").holders().get(0).token();
-    eventually(() -> observer.inspect("a").waiterCount() == 1 && server.openConnections() >= 2);
+    eventually(() -> observer.inspect("a").waiterCount() == 1);
+    eventually(() -> server.received.stream().anyMatch(request -> request.target().equals("/healthz")));
     goOn(program);
     expect(program, "renewed and released with no descriptor left: true");
     assertThrows(NotHolderException.class, () -> observer.renew("a", token));

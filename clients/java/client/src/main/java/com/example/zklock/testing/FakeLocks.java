@@ -7,6 +7,7 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -40,6 +41,8 @@ final class FakeLocks {
   private final List<Place> places = new ArrayList<>();
   private final Map<String, FakeGrant> blocks = new HashMap<>();
   private final Map<String, Deque<FakeGrant>> histories = new HashMap<>();
+  /** The threads of the requests that have seen the latest change, and wait for the next. */
+  private final Set<Thread> resting = new HashSet<>();
   private long lastToken;
 
   FakeLocks(FakeClock clock) {
@@ -53,7 +56,7 @@ final class FakeLocks {
       remove(grant, "expired", "", grant.expires);
     }
     if (places.removeIf(place -> place.lapses.filter(time -> System.nanoTime() - time >= 0).isPresent())) {
-      notifyAll();
+      changed();
     }
   }
 
@@ -61,8 +64,17 @@ final class FakeLocks {
   synchronized void awaitChange(long until) throws InterruptedException {
     long nextExpiry = live.values().stream().mapToLong(grant -> grant.expires).min().orElse(until);
     long span = Math.min(Math.min(until, nextExpiry) - clock.now(), Clock.SECOND); // A place may lapse too.
-    NANOSECONDS.timedWait(this, span);
+    resting.add(Thread.currentThread());
+    try {
+      NANOSECONDS.timedWait(this, span);
+    } finally {
+      resting.remove(Thread.currentThread());
+    }
     settle();
+  }
+
+  synchronized int restingRequests() {
+    return resting.size();
   }
 
   /** Returns the grant, or nothing if the wait ends first. */
@@ -90,7 +102,7 @@ final class FakeLocks {
       if (place.lapses.isEmpty() || keepPlace == 0) {
         places.remove(place);
       }
-      notifyAll();
+      changed();
     }
   }
 
@@ -113,7 +125,7 @@ final class FakeLocks {
     } else if (!grant.hasEnded()) {
       recordEnd(grant, end, reason, clock.now());
       grant.expires = clock.now() + keep;
-      notifyAll();
+      changed();
     }
   }
 
@@ -128,7 +140,7 @@ final class FakeLocks {
     grant.cleared = clock.now();
     grant.clearReason = reason;
     grant.names.forEach(blocks::remove);
-    notifyAll();
+    changed();
   }
 
   synchronized long occupy(Terms terms) {
@@ -139,7 +151,7 @@ final class FakeLocks {
     }
     FakeGrant grant = grant(terms, names);
     grant.expires = Clock.FOREVER;
-    notifyAll();
+    changed();
     return grant.token;
   }
 
@@ -168,7 +180,7 @@ final class FakeLocks {
     }
     clock.skip(span);
     settle();
-    notifyAll();
+    changed();
   }
 
   synchronized List<FakeGrant> holdersOf(String name) {
@@ -203,6 +215,11 @@ final class FakeLocks {
     return places.size();
   }
 
+  private void changed() {
+    resting.clear();
+    notifyAll();
+  }
+
   private Place takePlace(Terms terms) {
     for (Place kept : places) {
       if (kept.terms.key().equals(terms.key())) {
@@ -213,7 +230,7 @@ final class FakeLocks {
     Place place = new Place(terms, clock.now());
     int ahead = (int) places.stream().filter(other -> other.terms.priority() >= terms.priority()).count();
     places.add(ahead, place);
-    notifyAll();
+    changed();
     return place;
   }
 
@@ -266,7 +283,7 @@ final class FakeLocks {
       recordEnd(grant, end, reason, time);
     }
     live.remove(grant.token);
-    notifyAll();
+    changed();
   }
 
   private void recordEnd(FakeGrant grant, String end, String reason, long time) {

@@ -2,7 +2,7 @@ package com.example.zklock.testing;
 
 import com.example.zklock.ClientBuilder;
 import com.example.zklock.LockClient;
-import com.example.zklock.internal.Renewals;
+import com.example.zklock.internal.SimulatedClient;
 import com.example.zklock.internal.Transport;
 import java.time.Duration;
 import java.util.HashMap;
@@ -25,17 +25,19 @@ import java.util.concurrent.atomic.AtomicLong;
 public final class FakeService implements AutoCloseable {
   private static final AtomicLong SERVICES = new AtomicLong();
   private static final Duration MAX_SKIPPED = Duration.ofDays(20 * 365);
+  /** Only clients that never stop calling make a jump wait this long. */
+  private static final Duration TIME_TO_REST = Duration.ofSeconds(10);
 
   private final String url = "http://fake-" + SERVICES.incrementAndGet() + ".invalid";
   private final FakeClock clock = new FakeClock();
   private final FakeLocks locks = new FakeLocks(clock);
   private final List<LockClient> clients = new CopyOnWriteArrayList<>();
-  private final List<Renewals> renewals = new CopyOnWriteArrayList<>();
+  private final List<SimulatedClient> simulated = new CopyOnWriteArrayList<>();
   private Duration skipped = Duration.ZERO;
 
   /** Returns a new client of this service. */
   public LockClient client() {
-    LockClient client = ClientBuilder.simulated(url, routes(), clock, renewals::add);
+    LockClient client = ClientBuilder.simulated(url, routes(), clock, simulated::add);
     clients.add(client);
     return client;
   }
@@ -65,7 +67,7 @@ public final class FakeService implements AutoCloseable {
    */
   public void lose(String name) {
     locks.lose(Terms.name(name));
-    renewals.forEach(Renewals::renewNow);
+    simulated.forEach(SimulatedClient::renewNow);
   }
 
   /**
@@ -73,16 +75,38 @@ public final class FakeService implements AutoCloseable {
    * max holds have struck. Waits that are over end. Leases that a client renews stay held, however far it jumps.
    */
   public void advance(Duration span) {
-    synchronized (this) {
+    synchronized (locks) {
       if (span.isNegative() || span.compareTo(MAX_SKIPPED.minus(skipped)) > 0) {
         throw new IllegalArgumentException("the clock cannot jump by " + span + "; it goes forward, by 20 years in all");
       }
       skipped = skipped.plus(span);
+      awaitRest();
       Map<Long, Long> renewed = new HashMap<>();
-      renewals.forEach(client -> renewed.putAll(client.renewAhead(span.toNanos())));
+      simulated.forEach(client -> renewed.putAll(client.renewAhead(span.toNanos())));
       locks.advance(span.toNanos(), renewed);
+      awaitRest();
     }
-    renewals.forEach(Renewals::renewNow);
+    simulated.forEach(SimulatedClient::renewNow);
+  }
+
+  /** Lets every call either return or wait in the service. A grant that is on its way during a jump would expire. */
+  private void awaitRest() {
+    long deadline = System.nanoTime() + TIME_TO_REST.toNanos();
+    boolean interrupted = false;
+    while (callsUnderWay() > locks.restingRequests() && deadline - System.nanoTime() > 0) {
+      try {
+        locks.wait(1);
+      } catch (InterruptedException e) {
+        interrupted = true;
+      }
+    }
+    if (interrupted) {
+      Thread.currentThread().interrupt();
+    }
+  }
+
+  private int callsUnderWay() {
+    return simulated.stream().mapToInt(SimulatedClient::callsUnderWay).sum();
   }
 
   /** Closes every client. */

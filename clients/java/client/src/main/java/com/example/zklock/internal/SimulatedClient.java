@@ -2,8 +2,11 @@ package com.example.zklock.internal;
 
 import java.util.Map;
 
-/** What the test double needs of a client's background renewals. */
-public interface Renewals {
+/** What the test double needs of a client, beyond its API. */
+public interface SimulatedClient {
+  /** Returns how many of its calls have begun, and not yet returned. */
+  int callsUnderWay();
+
   /**
    * Acts as if renewals had gone on for a span that the clock is about to skip. Returns how far that has moved each
    * deadline, by token.
