@@ -45,7 +45,7 @@ func TestTheFirstScreenNamesALongWaitEvenBehindAHigherPriority(t *testing.T) {
 	s, b := begin(t)
 	s.hold("deploy", "ann")
 	s.queue("deploy", "hotfix", 1)
-	s.Begin(t, harness.Acquire("deploy", harness.Claim{Owner: "cleanup", Wait: long, Priority: -1}))
+	s.startWaiting("deploy", harness.Claim{Owner: "cleanup", Priority: -1})
 	s.AwaitWaiters(t, "deploy", 2)
 	page := s.OK(t, harness.List("", 0, "")).Body
 	b.open("ui")
@@ -94,7 +94,7 @@ func TestEveryKindOfLockIsOnTheFirstScreen(t *testing.T) {
 	s.queue("db/migrate", "ci-run-8840", 1)
 	s.OK(t, harness.Acquire("account-42", harness.Claim{TTL: long, Owner: "billing-7", Also: []string{"account-77"}}))
 	s.OK(t, harness.Acquire("deploy/production", harness.Claim{TTL: long, Owner: "ci-run-8841", Metadata: map[string]string{"reason": "release 2.4"}}))
-	s.Begin(t, harness.Acquire("deploy/production", harness.Claim{Owner: "hotfix", Wait: long, Priority: 10}))
+	s.startWaiting("deploy/production", harness.Claim{Owner: "hotfix", Priority: 10})
 	s.queue("deploy/production", "ci-run-8842", 2)
 	for i := range 3 {
 		s.OK(t, harness.Acquire("gpus", harness.Claim{TTL: time.Hour, Owner: fmt.Sprint("trainer-", i+1), Mode: "shared", MaxHolders: 4}))

@@ -85,7 +85,7 @@ func TestHoldersAndWaitersPastTheFirstHundredAreInReach(t *testing.T) {
 	s.AllOK(t, 100, func(i int) harness.Request { return reader(fmt.Sprint("reader-", i)) })
 	last := s.OK(t, reader("last reader"))
 	for range 99 {
-		s.Begin(t, harness.Acquire("catalog", harness.Claim{TTL: long, Wait: long}))
+		s.startWaiting("catalog", harness.Claim{TTL: long})
 	}
 	s.queue("catalog", "writer", 100)
 	s.queue("catalog", "last writer", 101)

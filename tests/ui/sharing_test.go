@@ -19,9 +19,7 @@ func TestWaitersAreInTheOrderOfServiceWithTheirPriorities(t *testing.T) {
 	b.open("ui?lock=deploy")
 	b.want("#queue .owner", "bob")
 	for owner, priority := range map[string]int{"nightly-cleanup-of-old-images": -100, "hotfix": 10} {
-		go func() {
-			_, _ = s.Do(t.Context(), harness.Acquire("deploy", harness.Claim{Owner: owner, Wait: long, Priority: priority}))
-		}()
+		s.startWaiting("deploy", harness.Claim{Owner: owner, Priority: priority})
 	}
 	b.want("#queue :is(.owner, .priority)", "hotfix", "priority 10", "bob", "nightly-cleanup-of-old-images", "priority -100")
 	b.onEveryScreen("priorities")

@@ -100,10 +100,14 @@ func (s *site) hold(name, owner string) harness.Answer {
 // queue adds a waiter, who stays until it is granted or the test ends.
 func (s *site) queue(name, owner string, place int) {
 	s.t.Helper()
-	go func() {
-		_, _ = s.Do(s.t.Context(), harness.Acquire(name, harness.Claim{TTL: long, Owner: owner, Wait: long}))
-	}()
+	s.startWaiting(name, harness.Claim{TTL: long, Owner: owner})
 	s.AwaitWaiters(s.t, name, place)
+}
+
+// startWaiting is queue, for any claim, and returns before the waiter has its place.
+func (s *site) startWaiting(name string, claim harness.Claim) {
+	claim.Wait = long
+	go func() { _, _ = s.Do(s.t.Context(), harness.Acquire(name, claim)) }()
 }
 
 // keyRing is the lines of a keys file.
