@@ -32,6 +32,8 @@ func TestMain(m *testing.M) {
 			chromedp.ExecPath(path),
 			chromedp.NoSandbox, // containers lack what it needs, and only our own pages are opened
 			chromedp.DisableGPU,
+			chromedp.Flag("kiosk", true), // Even when headless, drawing the tabs and the toolbar takes much of its time.
+			chromedp.Flag("force-prefers-reduced-motion", true),
 			chromedp.StartTimeout(harness.Patience),
 			// The defaults turn off most background requests. With no name
 			// resolving and no proxy, the rest cannot leave the machine.
