@@ -36,7 +36,7 @@ func MainWithoutReplicas(m *testing.M, shared *Cluster) int {
 	if err != nil {
 		panic(err)
 	}
-	defer shared.Stop()
+	defer func() { _ = shared.Stop() }()
 	return m.Run()
 }
 
