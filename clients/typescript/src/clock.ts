@@ -1,6 +1,6 @@
 // The clock that times leases. All times in this package are in seconds.
 //
-// It uses no globals, because a test's fake timers replace those, and a lease ends in real time.
+// It avoids the global timers, because a test may replace those, and a lease ends in real time.
 
 import { uptime } from "node:os";
 import { performance } from "node:perf_hooks";

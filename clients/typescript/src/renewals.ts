@@ -58,15 +58,17 @@ export function attemptMany(replicas: Replicas, leases: readonly LeaseId[], atte
   const { clock } = replicas;
   const entries = leases.map(({ name, token }) => `{"name":${JSON.stringify(name)},"token":${token}}`);
   const request: Request = { purpose: "renew", method: "POST", target: "/locks", body: `{"leases":[${entries.join(",")}]}` };
+  const url = replicas.url(attempt.replica);
   const sent = clock.now();
 
   function parseResult({ name, token }: LeaseId, result: Json): Renewal {
     const status = number(result.status);
-    const error = status === 200 ? undefined : refusal(replicas.url(attempt.replica), { status, retryAfter: "", body: JSON.stringify(result) });
+    const error = status === 200 ? undefined : refusal(url, { status, retryAfter: "", body: JSON.stringify(result) });
     const ttlSeconds = error ? 0 : number(result.ttl_seconds);
     const renewAfterSeconds = error ? 0 : number(result.renew_after_seconds);
     const deadline = sent + safeTtl(ttlSeconds);
-    return stringifiable({ name, token: BigInt(token), error, ttlSeconds, renewAfterSeconds, remainingSeconds: () => deadline - clock.now() });
+    const remainingSeconds = (): number => deadline - clock.now();
+    return stringifiable({ name, token: BigInt(token), error, ttlSeconds, renewAfterSeconds, remainingSeconds });
   }
 
   return replicas.read(request, attempt, (data) => {

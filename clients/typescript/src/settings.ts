@@ -70,7 +70,7 @@ export function readSettings(config: Config, environment: Environment): Settings
   if (waitSlice > MAX_WAIT) throw new InvalidError(`the wait slice is ${waitSlice} s; give at most 1 h`);
   return {
     urls: readUrls(config.urls ?? variable("ZKLOCK_URL") ?? "http://127.0.0.1:8080"),
-    apiKey: checkApiKey(config.apiKey ?? variable("ZKLOCK_API_KEY") ?? readFile("ZKLOCK_API_KEY_FILE", variable("ZKLOCK_API_KEY_FILE")) ?? ""),
+    apiKey: checkApiKey(config.apiKey ?? variable("ZKLOCK_API_KEY") ?? readApiKeyFile(variable)),
     certificates: readCertificates(config, variable),
     retryFor: seconds("retryForSeconds", config.retryForSeconds ?? duration("ZKLOCK_RETRY_FOR") ?? 10),
     waitSlice: waitSlice || DEFAULT_SLICE,
@@ -102,6 +102,10 @@ function checkApiKey(given: string): string {
     throw new InvalidError("the API key has white space or a character outside ASCII; give the key alone");
   }
   return key;
+}
+
+function readApiKeyFile(variable: Variable): string {
+  return readFile("ZKLOCK_API_KEY_FILE", variable("ZKLOCK_API_KEY_FILE")) ?? "";
 }
 
 function readCertificates(config: Config, variable: Variable): Certificates | undefined {

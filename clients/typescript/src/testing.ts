@@ -19,7 +19,9 @@ import { Renewer } from "./renewer.js";
 import { Replicas } from "./replicas.js";
 import { readSettings } from "./settings.js";
 
-const OCCUPANT: Omit<Claim, "owner"> = { shared: false, maxHolders: undefined, ttl: Infinity, metadata: {}, history: false, blockOn: undefined };
+const OCCUPANT: Omit<Claim, "owner"> = {
+  shared: false, maxHolders: undefined, ttl: Infinity, metadata: {}, history: false, blockOn: undefined,
+};
 
 /** A lock service in memory, for tests. It opens no socket, and reads no variable. */
 export class FakeService {

@@ -76,7 +76,10 @@ export async function startReplica(t, { host = "127.0.0.1", port = 0 } = {}) {
     response.writeHead(status, extra).end(JSON.stringify(body)?.replaceAll('"TOKEN"', String(TOKEN)));
   });
   await once(server.listen(port, host), "listening");
-  t.after(() => server.close().closeAllConnections());
+  t.after(() => {
+    server.close();
+    server.closeAllConnections();
+  });
   const url = `http://${host}:${server.address().port}`;
   // The long timeout keeps a busy machine from causing a retry.
   const locks = new Client({ urls: url, attemptTimeoutSeconds: 30 });

@@ -99,7 +99,7 @@ func testUsersTools(t *testing.T, shell harness.Shell) {
 	shell = shell.With("TOOLS=" + tools + "/node_modules")
 
 	const debited = "account/7 8\n"
-	require.Equal(t, debited, shell.Run(t, tsc+" --module commonjs typed.ts; node typed.js"))
+	require.Equal(t, debited, shell.Run(t, tsc+" --module commonjs --skipDefaultLibCheck typed.ts; node typed.js"))
 	require.Equal(t, debited+debited, shell.Run(t,
 		"cp typed.ts next.cts; cp typed.ts next.mts; "+tsc+" --module nodenext --skipLibCheck next.cts next.mts; node next.cjs; node next.mjs"))
 	require.Equal(t, debited, shell.Run(t,
