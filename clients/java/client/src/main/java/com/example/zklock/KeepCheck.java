@@ -15,19 +15,19 @@ final class KeepCheck {
     this.replicas = replicas;
   }
 
-  /** Tries the keep on a lock of its own. Only a definite refusal is an error. */
+  /** Tries the keep on a lock of its own. It waits through an outage as the acquisition would. */
   void run(Caller caller, String name, LockOptions options, String owner) throws InterruptedException {
     long keep = Clock.nanos(options.keep());
     if (keep <= Clock.nanos(options.ttl()) || keep <= longestPassed.get()) {
       return;
     }
     String trialName = trialName(name);
-    Caller limited = new Caller(caller.interruptible(), caller.stopped(), System.nanoTime() + TIME_LIMIT);
+    LockOptions trial = LockOptions.waiting(options.maxWait()).withTtl(options.ttl());
     long token;
     try {
-      token = new Acquisition(replicas, limited, trialName, LockOptions.defaults().withTtl(options.ttl()), owner).run().token();
-    } catch (LockException saysNothingOfTheKeep) {
-      return;
+      token = new Acquisition(replicas, caller, trialName, trial, owner).run().token();
+    } catch (InvalidRequestException | DeniedException saysNothingOfTheKeep) {
+      return; // The acquisition reports it under the real name.
     }
     Routes routes = new Routes(replicas);
     Ending kept = Ending.released().withKeep(Release.wholeSeconds(keep));

@@ -146,15 +146,15 @@ final class Keeper {
   }
 
   /** See {@link SimulatedClient#renewAhead}. */
-  synchronized Map<Long, Long> renewAhead(long span) {
+  synchronized Map<Long, Long> renewAhead(long until) {
     long now = replicas.clock.now();
-    Map<Long, Long> shifts = new HashMap<>();
+    Map<Long, Long> lastRenewals = new HashMap<>();
     for (LeaseState lease : leases) {
       if (lease.isHeldAt(now)) {
-        shifts.put(lease.id.token(), lease.renewAhead(now, span));
+        lastRenewals.put(lease.id.token(), lease.renewAhead(until));
       }
     }
-    return shifts;
+    return lastRenewals;
   }
 
   /** See {@link SimulatedClient#renewNow}. */

@@ -39,7 +39,7 @@ public final class Lease implements AutoCloseable {
   private final Calls calls;
   private final Keeper keeper;
   private final LeaseState state;
-  private final List<Attachment> attachments = new CopyOnWriteArrayList<>();
+  private final List<ThreadLease> attachments = new CopyOnWriteArrayList<>();
   private final AtomicBoolean ended = new AtomicBoolean();
   /** Held throughout the release, so that a second one returns only when the first is over. */
   private final Lock ending = new ReentrantLock();
@@ -135,7 +135,7 @@ public final class Lease implements AutoCloseable {
   }
 
   ThreadLease attach(boolean interrupting, boolean onlyThisThreadReleases) {
-    ThreadLease attachment = new ThreadLease(this, onlyThisThreadReleases);
+    ThreadLease attachment = new ThreadLease(this, interrupting, onlyThisThreadReleases);
     attachments.add(attachment);
     if (interrupting) {
       onLoss(attachment);
@@ -230,21 +230,27 @@ public final class Lease implements AutoCloseable {
   private void end(Function<Optional<LeaseLostException>, Ending> choose) {
     ending.lock();
     try {
-      if (ended.getAndSet(true)) {
-        return;
+      if (!ended.getAndSet(true)) {
+        calls.unstoppably(() -> endOnce(choose));
       }
-      attachments.forEach(Attachment::close);
-      Optional<LeaseLostException> loss = keeper.release(state);
-      Ending how = choose.apply(loss);
-      Release release = new Release(replicas, state.id, term(), options);
-      if (loss.isPresent()) {
-        release.ofLost(how, keepLeft(how), loss.get());
-        throw loss.get();
-      }
-      release.ofHeld(how, keepLeft(how));
     } finally {
       ending.unlock();
     }
+  }
+
+  private void endOnce(Function<Optional<LeaseLostException>, Ending> choose) {
+    Optional<LeaseLostException> loss = keeper.release(state);
+    for (ThreadLease attachment : attachments) {
+      loss.ifPresent(attachment::beforeRelease);
+      attachment.close();
+    }
+    Ending how = choose.apply(loss);
+    Release release = new Release(replicas, state.id, term(), options);
+    if (loss.isPresent()) {
+      release.ofLost(how, keepLeft(how), loss.get());
+      throw loss.get();
+    }
+    release.ofHeld(how, keepLeft(how));
   }
 
   private long keepLeft(Ending how) {

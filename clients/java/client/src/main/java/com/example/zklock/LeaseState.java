@@ -95,11 +95,12 @@ final class LeaseState {
     maxHoldEnds = time;
   }
 
-  /** Moves the deadline as renewals would have over the coming span, and returns by how much. */
-  long renewAhead(long now, long span) {
-    long shift = Math.min(span, maxHoldEnds - now);
-    term = new Term(term.deadline() + shift, term.ttl(), term.renewAfter());
-    return shift;
+  /** Moves the deadline as renewals until a later time would, and returns the time of the last one. */
+  long renewAhead(long until) {
+    long last = Math.min(until, maxHoldEnds);
+    long deadline = Math.max(term.deadline(), last + Term.safePartOf(term.ttl()));
+    term = new Term(deadline, term.ttl(), term.renewAfter());
+    return last;
   }
 
   /** Adds a listener, which is never called if the lease is over already. */

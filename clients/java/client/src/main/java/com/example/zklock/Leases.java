@@ -7,6 +7,7 @@ import java.io.IOException;
 import java.net.InetAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicReference;
@@ -38,8 +39,10 @@ final class Leases implements SimulatedClient {
 
   Lease acquire(Caller caller, String name, LockOptions options) throws InterruptedException {
     Deadlocks.check(replicas, Checks.name(name), options);
+    long waitEnds = replicas.clock.now() + Clock.nanos(options.maxWait());
     keepCheck.run(caller, name, options, options.owner().orElse(defaultOwner));
-    Lease lease = new Lease(calls, replicas, keeper, grant(caller, name, options), options);
+    Duration waitLeft = Duration.ofNanos(Math.max(0, waitEnds - replicas.clock.now()));
+    Lease lease = new Lease(calls, replicas, keeper, grant(caller, name, options.withWait(waitLeft)), options);
     connectForRenewals();
     return lease;
   }
@@ -73,8 +76,8 @@ final class Leases implements SimulatedClient {
   }
 
   @Override
-  public Map<Long, Long> renewAhead(long span) {
-    return keeper.renewAhead(span);
+  public Map<Long, Long> renewAhead(long until) {
+    return keeper.renewAhead(until);
   }
 
   @Override

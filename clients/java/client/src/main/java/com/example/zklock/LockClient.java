@@ -5,11 +5,14 @@ import com.example.zklock.internal.Request;
 import com.example.zklock.internal.SimulatedClient;
 import com.example.zklock.internal.Transport;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.ReadWriteLock;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -178,12 +181,17 @@ public final class LockClient implements AutoCloseable {
 
   /** Returns the locks in use whose names begin so, by name. It is not one snapshot. */
   public List<LockState> list(String prefix) throws InterruptedException {
-    return calls.interruptibly(caller -> routes.list(caller, prefix, false));
+    return collect(prefix, false);
+  }
+
+  /** Is {@link #list} for very many locks. It has one page in memory at a time, and runs the action on this thread. */
+  public void forEachLock(String prefix, Consumer<? super LockState> action) throws InterruptedException {
+    visit(prefix, false, action);
   }
 
   /** Is {@link #list} for the blocked locks alone. */
   public List<LockState> listBlocked(String prefix) throws InterruptedException {
-    return calls.interruptibly(caller -> routes.list(caller, prefix, true));
+    return collect(prefix, true);
   }
 
   /** Returns the latest 100 holds that were taken with history. */
@@ -219,5 +227,21 @@ public final class LockClient implements AutoCloseable {
 
   SimulatedClient forDouble() {
     return leases;
+  }
+
+  private List<LockState> collect(String prefix, boolean onlyBlocked) throws InterruptedException {
+    List<LockState> locks = new ArrayList<>();
+    visit(prefix, onlyBlocked, locks::add);
+    return Collections.unmodifiableList(locks);
+  }
+
+  private void visit(String prefix, boolean onlyBlocked, Consumer<? super LockState> action) throws InterruptedException {
+    String cursor = "";
+    do {
+      Request request = Requests.list(prefix, onlyBlocked, cursor);
+      Answers.LockPage page = calls.interruptibly(caller -> routes.fetch(caller, request, 200, Answers::lockPage));
+      page.locks().forEach(action);
+      cursor = page.nextCursor();
+    } while (!cursor.isEmpty());
   }
 }

@@ -56,8 +56,8 @@ final class Release {
   private Optional<LockException> send(Caller caller, Ending ending, long keep) {
     Routes routes = new Routes(replicas);
     Ending plain = ending.withReason(cut(ending.reason(), MAX_REASON_BYTES)).withKeep(Duration.ZERO);
-    Optional<LockException> failure =
-        routes.tryDelete(caller, Requests.release(id.name(), id.token(), plain.withKeep(wholeSeconds(keep))));
+    Ending kept = plain.withKeep(ending.keep().orElse(wholeSeconds(keep)));
+    Optional<LockException> failure = routes.tryDelete(caller, Requests.release(id.name(), id.token(), kept));
     if (keep == 0 || !(failure.orElse(null) instanceof InvalidRequestException)) {
       return failure;
     }

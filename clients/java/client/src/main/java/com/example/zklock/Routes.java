@@ -4,8 +4,6 @@ import com.example.zklock.internal.Fields;
 import com.example.zklock.internal.Request;
 import com.example.zklock.internal.Response;
 import com.example.zklock.internal.Slots;
-import java.util.ArrayList;
-import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
@@ -93,17 +91,6 @@ final class Routes {
 
   LockState inspect(Caller caller, String name) throws InterruptedException {
     return fetch(caller, Requests.inspect(name), 200, Answers::state);
-  }
-
-  List<LockState> list(Caller caller, String prefix, boolean onlyBlocked) throws InterruptedException {
-    List<LockState> locks = new ArrayList<>();
-    String cursor = "";
-    do {
-      Answers.LockPage page = fetch(caller, Requests.list(prefix, onlyBlocked, cursor), 200, Answers::lockPage);
-      locks.addAll(page.locks());
-      cursor = page.nextCursor();
-    } while (!cursor.isEmpty());
-    return Collections.unmodifiableList(locks);
   }
 
   /** Returns the first state that has another version. */

@@ -19,6 +19,7 @@ final class ThreadLease implements Lease.Attachment, Consumer<LeaseLostException
 
   private final Thread thread = Thread.currentThread();
   private final Lease lease;
+  private final boolean interrupting;
   private final boolean onlyThisThreadReleases;
   private boolean closed;
   private boolean heardOfLoss;
@@ -26,8 +27,9 @@ final class ThreadLease implements Lease.Attachment, Consumer<LeaseLostException
   /** Only the attached thread uses it. */
   private boolean interruptWasCleared;
 
-  ThreadLease(Lease lease, boolean onlyThisThreadReleases) {
+  ThreadLease(Lease lease, boolean interrupting, boolean onlyThisThreadReleases) {
     this.lease = lease;
+    this.interrupting = interrupting;
     this.onlyThisThreadReleases = onlyThisThreadReleases;
     synchronized (BY_THREAD) {
       BY_THREAD.computeIfAbsent(thread, first -> new ArrayList<>()).add(this);
@@ -57,10 +59,20 @@ final class ThreadLease implements Lease.Attachment, Consumer<LeaseLostException
   /** An interrupt that is pending already is somebody else's, and stays so. */
   @Override
   public synchronized void accept(LeaseLostException loss) {
+    if (heardOfLoss) {
+      return;
+    }
     heardOfLoss = true;
     if (!closed && !Caller.hasPendingInterrupt(thread)) {
       interrupted = true;
       thread.interrupt();
+    }
+  }
+
+  /** Precedes the release of a lost lease. Another thread's release may overtake the listener, and the work must stop. */
+  void beforeRelease(LeaseLostException loss) {
+    if (interrupting && !thread.equals(Thread.currentThread())) {
+      accept(loss);
     }
   }
 

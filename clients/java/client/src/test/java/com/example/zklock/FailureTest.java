@@ -11,7 +11,9 @@ import com.example.zklock.internal.SystemClock;
 import com.example.zklock.internal.Transport;
 import java.io.IOException;
 import java.net.ConnectException;
+import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Function;
 import org.junit.jupiter.api.Test;
@@ -81,6 +83,35 @@ class FailureTest extends WithFake {
         : new Response(200, "{\"locks\":[],\"next_cursor\":\"more\"}", "");
     try (LockClient client = withoutRetries(paging)) {
       assertEquals(List.of("a"), client.list("").stream().map(LockState::name).toList());
+    }
+  }
+
+  @Test
+  void eachPageIsUsedBeforeTheNextIsFetched() throws Exception {
+    service.occupy("a", "other");
+    List<String> events = new CopyOnWriteArrayList<>();
+    Transport paging = (url, request) -> {
+      events.add("page");
+      String body = real.send(url, request).body();
+      return new Response(200, events.size() == 1 ? "{\"next_cursor\":\"more\"," + body.substring(1) : body, "");
+    };
+    try (LockClient client = withoutRetries(paging)) {
+      client.forEachLock("", lock -> events.add(lock.name()));
+    }
+    assertEquals(List.of("page", "a", "page", "a"), events);
+  }
+
+  @Test
+  void anOutageDoesNotSkipTheTrialOfAKeep() {
+    AtomicInteger requests = new AtomicInteger();
+    Transport recovering = (url, request) -> {
+      if (requests.incrementAndGet() <= 2) {
+        throw new ConnectException();
+      }
+      return request.query().containsKey("keep_seconds") ? refusal(400, "ttl_out_of_range") : real.send(url, request);
+    };
+    try (LockClient client = withoutRetries(recovering)) {
+      assertThrows(InvalidRequestException.class, () -> client.acquire("a", WAITING.withKeep(Duration.ofDays(1))));
     }
   }
 }

@@ -2,14 +2,18 @@ package com.example.zklock;
 
 import static com.example.zklock.Support.LONG;
 import static com.example.zklock.Support.WAITING;
+import static com.example.zklock.Support.ends;
 import static com.example.zklock.Support.inThread;
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertInstanceOf;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.time.Duration;
 import java.time.Instant;
+import java.util.Collections;
 import java.util.List;
+import java.util.concurrent.Executors;
 import java.util.concurrent.locks.LockSupport;
 import org.junit.jupiter.api.Test;
 
@@ -83,5 +87,40 @@ class FakeServiceTest extends WithFake {
     assertThrows(IllegalStateException.class, () -> service.occupy("a", "third"));
     assertThrows(IllegalArgumentException.class, () -> service.occupy("a//b", "other"));
     assertThrows(IllegalArgumentException.class, () -> service.advance(Duration.ofSeconds(-1)));
+  }
+
+  @Test
+  void aJumpEndsAWaitThatIsOverBeforeTheLockIsFree() throws Exception {
+    locks.grant("a", LONG.withTtl(Duration.ofHours(2)));
+    Support.Task<Lease> waiter = inThread(() -> locks.acquire("a", LONG.withWait(Duration.ofHours(1))));
+    awaitWaiters("a", 1);
+    service.advance(Duration.ofHours(3));
+    assertInstanceOf(HeldException.class, waiter.failure());
+  }
+
+  @Test
+  void aJumpGrantsEachWaitWhenItsTurnComes() throws Exception {
+    locks.grant("a", LONG);
+    inThread(() -> locks.grant("a", WAITING));
+    awaitWaiters("a", 1);
+    Support.Task<Lease> last = inThread(() -> locks.acquire("a", LONG.withWait(Duration.ofHours(3))));
+    awaitWaiters("a", 2);
+    service.advance(Duration.ofHours(24));
+    last.result().check();
+    assertEquals(22, last.result().heldFor().plusMinutes(30).toHours());
+  }
+
+  @Test
+  void aJumpWaitsForAReleaseThatIsOnItsWay() throws Exception {
+    for (int i = 0; i < 50; i++) {
+      Lease lease = locks.acquire("a", LONG.withHistory(true));
+      Support.Task<Object> release = inThread(Executors.callable(() -> lease.release()));
+      while (lease.isHeld()) {
+        Thread.onSpinWait();
+      }
+      service.advance(Duration.ofDays(1));
+      release.result();
+    }
+    assertEquals(Collections.nCopies(50, End.RELEASED), ends(locks, "a"));
   }
 }

@@ -125,7 +125,7 @@ class HoldTest extends WithFake {
         assertThrows(DeadlockException.class, () -> service.client().acquire("a", WAITING));
         assertThrowsExactly(HeldException.class, () -> locks.grant("a", LONG));
         assertEquals(HeldException.class, inThread(() -> locks.acquire("a")).failure().getClass());
-        another.client().acquire("a").release();
+        another.client().acquire("a", LONG).release();
       });
     }
   }

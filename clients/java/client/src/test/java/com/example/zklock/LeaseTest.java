@@ -4,6 +4,7 @@ import static com.example.zklock.Support.LONG;
 import static com.example.zklock.Support.WAITING;
 import static com.example.zklock.Support.assertContains;
 import static com.example.zklock.Support.ends;
+import static com.example.zklock.Support.eventually;
 import static com.example.zklock.Support.inThread;
 import static com.example.zklock.Support.patientClient;
 import static org.junit.jupiter.api.Assertions.assertEquals;
@@ -20,7 +21,9 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.Executors;
 import java.util.concurrent.Semaphore;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.function.Executable;
 
@@ -177,5 +180,37 @@ class LeaseTest extends WithFake {
         "no keep or max hold", () -> locks.grant("a", LONG.withMaxHold(MINUTE)),
         "ends as released", () -> Ending.failed().withKeep(MINUTE));
     calls.forEach((cause, call) -> assertContains(cause, assertThrows(InvalidRequestException.class, call).getMessage()));
+  }
+
+  @Test
+  void anEndingsOwnKeepIsNotRoundedToSeconds() throws Exception {
+    List<String> keeps = new CopyOnWriteArrayList<>();
+    Transport recording = (url, request) -> {
+      if (request.method().equals("DELETE")) {
+        keeps.add(request.query().getOrDefault("keep_seconds", "none"));
+      }
+      return real.send(url, request);
+    };
+    try (LockClient client = patientClient(recording, "one")) {
+      client.acquire("a", LONG).release(Ending.released().withKeep(Duration.ofMillis(58_250)));
+    }
+    assertEquals(List.of("58.25"), keeps);
+  }
+
+  @Test
+  void everyThreadThatClosesTheClientReturnsWhenItsCallsHaveEnded() throws Exception {
+    Semaphore answer = new Semaphore(0);
+    LockClient client = patientClient((url, request) -> {
+      answer.acquireUninterruptibly();
+      return refusal(503, "unavailable");
+    }, "one");
+    inThread(client::usage);
+    eventually(answer::hasQueuedThreads);
+    List<Support.Task<Object>> closers = Stream.generate(() -> inThread(Executors.callable(client::close))).limit(2).toList();
+    eventually(() -> closers.stream().allMatch(closer -> closer.thread().getState() == Thread.State.TIMED_WAITING));
+    answer.release();
+    for (Support.Task<Object> closer : closers) {
+      closer.result();
+    }
   }
 }

@@ -5,8 +5,11 @@ import static com.example.zklock.Support.PATIENCE;
 import static com.example.zklock.Support.assertContains;
 import static com.example.zklock.Support.eventually;
 import static com.example.zklock.Support.hang;
+import static com.example.zklock.Support.inThread;
 import static java.util.Objects.requireNonNull;
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import com.example.zklock.internal.Fields;
 import com.example.zklock.internal.Transport;
@@ -17,6 +20,7 @@ import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
 import org.junit.jupiter.api.Test;
 
@@ -115,6 +119,38 @@ class RenewalTest extends WithFake {
       client.acquire("a", LONG.withRideOut(Duration.ofMinutes(40)));
       setMinute(4);
       assertEquals("one a", renewals.take());
+    }
+  }
+
+  @Test
+  void workIsInterruptedEvenIfAnotherThreadsReleaseFindsTheLoss() {
+    AtomicBoolean interrupted = new AtomicBoolean();
+    try (LockClient client = client(real)) {
+      assertThrows(LeaseLostException.class, () -> client.hold("a", LONG, lease -> {
+        CompletableFuture<LeaseLostException> released = new CompletableFuture<>();
+        inThread(() -> {
+          setMinute(60);
+          return released.complete(assertThrows(LeaseLostException.class, lease::release));
+        });
+        released.join();
+        interrupted.set(Thread.currentThread().isInterrupted());
+      }));
+    }
+    assertTrue(interrupted.get());
+  }
+
+  @Test
+  void theTrialOfAKeepIsPartOfTheWait() {
+    service.occupy("a", "other");
+    Transport slow = (url, request) -> {
+      if (request.query().containsKey("keep_seconds")) {
+        setMinute(10);
+      }
+      return request.name().equals("a") && request.maxWait() > 0 ? refusal(400, "waited_again") : real.send(url, request);
+    };
+    try (LockClient client = client(slow)) {
+      LockOptions options = LONG.withWait(Duration.ofMinutes(5)).withKeep(Duration.ofDays(1));
+      assertThrows(HeldException.class, () -> client.acquire("a", options));
     }
   }
 }

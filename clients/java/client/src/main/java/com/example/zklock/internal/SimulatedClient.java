@@ -8,10 +8,10 @@ public interface SimulatedClient {
   int callsUnderWay();
 
   /**
-   * Acts as if renewals had gone on for a span that the clock is about to skip. Returns how far that has moved each
-   * deadline, by token.
+   * Acts as if renewals went on until a time that the clock is about to jump to. Returns when each lease is last
+   * renewed, by token. Repeating it changes nothing.
    */
-  Map<Long, Long> renewAhead(long span);
+  Map<Long, Long> renewAhead(long until);
 
   /** Renews every lease, and returns when the work of those that are lost has been told. */
   void renewNow();

@@ -2,21 +2,32 @@ package com.example.zklock.testing;
 
 import com.example.zklock.internal.Clock;
 import java.time.Instant;
-import java.util.concurrent.atomic.AtomicLong;
 
-/** A clock that runs at real speed, and can jump. */
+/** A clock that runs at real speed. It can be stopped, and then jump. */
 final class FakeClock implements Clock {
-  private final long started = System.nanoTime();
   private final Instant startedAt = Instant.now();
-  private final AtomicLong skipped = new AtomicLong();
+  /** The time at which it was last stopped, or that it has jumped to since. */
+  private long base;
+  private long runningSince = System.nanoTime();
+  private boolean running = true;
 
   @Override
-  public long now() {
-    return System.nanoTime() - started + skipped.get();
+  public synchronized long now() {
+    return running ? base + (System.nanoTime() - runningSince) : base;
   }
 
-  void skip(long span) {
-    skipped.addAndGet(span);
+  synchronized void stop() {
+    base = now();
+    running = false;
+  }
+
+  synchronized void jumpTo(long time) {
+    base = Math.max(base, time);
+  }
+
+  synchronized void resume() {
+    runningSince = System.nanoTime();
+    running = true;
   }
 
   Instant toInstant(long time) {

@@ -170,15 +170,21 @@ final class FakeLocks {
     holders.forEach(grant -> remove(grant, "expired", "", clock.now()));
   }
 
-  /** Jumps. {@code renewed} says, by token, for how much of the jump a client goes on renewing. */
-  synchronized void advance(long span, Map<Long, Long> renewed) {
-    settle();
+  /** Takes, by token, when a client will last have renewed each lease during a jump. */
+  synchronized void renewAhead(Map<Long, Long> lastRenewals) {
     for (FakeGrant grant : live.values()) {
-      if (!grant.revoked && !grant.hasEnded()) {
-        grant.expires += renewed.getOrDefault(grant.token, 0L);
+      Long last = lastRenewals.get(grant.token);
+      if (last != null && !grant.revoked && !grant.hasEnded()) {
+        grant.expires = Math.max(grant.expires, last + grant.ttl);
       }
     }
-    clock.skip(span);
+  }
+
+  /** With waiters, it stops just before the next expiry, for waits that end first, and then at it, for the next holder. */
+  synchronized void jumpTowards(long end) {
+    long expiry = live.values().stream().mapToLong(grant -> grant.expires).min().orElse(Clock.FOREVER);
+    long stop = clock.now() < expiry - 1 ? expiry - 1 : expiry;
+    clock.jumpTo(places.isEmpty() ? end : Math.min(stop, end));
     settle();
     changed();
   }

@@ -5,9 +5,7 @@ import com.example.zklock.LockClient;
 import com.example.zklock.internal.SimulatedClient;
 import com.example.zklock.internal.Transport;
 import java.time.Duration;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicLong;
 
@@ -33,6 +31,8 @@ public final class FakeService implements AutoCloseable {
   private final FakeLocks locks = new FakeLocks(clock);
   private final List<LockClient> clients = new CopyOnWriteArrayList<>();
   private final List<SimulatedClient> simulated = new CopyOnWriteArrayList<>();
+  /** Jumps take turns by it, since each lets go of the monitor of the locks while it waits. */
+  private final Object jumping = new Object();
   private Duration skipped = Duration.ZERO;
 
   /** Returns a new client of this service. */
@@ -72,28 +72,49 @@ public final class FakeService implements AutoCloseable {
 
   /**
    * Makes the clock of the service and its clients jump. When it returns, bare grants have expired, keeps are over and
-   * max holds have struck. Waits that are over end. Leases that a client renews stay held, however far it jumps.
+   * max holds have struck. Waits end or are granted in the order of time. Leases that a client renews stay held,
+   * however far it jumps.
    */
   public void advance(Duration span) {
-    synchronized (locks) {
+    synchronized (jumping) {
       if (span.isNegative() || span.compareTo(MAX_SKIPPED.minus(skipped)) > 0) {
         throw new IllegalArgumentException("the clock cannot jump by " + span + "; it goes forward, by 20 years in all");
       }
       skipped = skipped.plus(span);
-      awaitRest();
-      Map<Long, Long> renewed = new HashMap<>();
-      simulated.forEach(client -> renewed.putAll(client.renewAhead(span.toNanos())));
-      locks.advance(span.toNanos(), renewed);
-      awaitRest();
+      clock.stop();
+      try {
+        jumpTo(clock.now() + span.toNanos());
+      } finally {
+        clock.resume();
+      }
     }
     simulated.forEach(SimulatedClient::renewNow);
   }
 
-  /** Lets every call either return or wait in the service. A grant that is on its way during a jump would expire. */
-  private void awaitRest() {
+  private void jumpTo(long end) {
+    synchronized (locks) {
+      do {
+        renewAhead(end);
+        locks.jumpTowards(end);
+      } while (clock.now() < end);
+      awaitRest();
+    }
+  }
+
+  /** Repeats if a call has begun meanwhile, since a lease that is being released is no longer renewed. */
+  private void renewAhead(long end) {
+    boolean rested;
+    do {
+      rested = awaitRest();
+      simulated.forEach(client -> locks.renewAhead(client.renewAhead(end)));
+    } while (rested && !isAtRest());
+  }
+
+  /** Tells whether every call has come to return or wait in the service. A grant on its way in a jump would expire. */
+  private boolean awaitRest() {
     long deadline = System.nanoTime() + TIME_TO_REST.toNanos();
     boolean interrupted = false;
-    while (callsUnderWay() > locks.restingRequests() && deadline - System.nanoTime() > 0) {
+    while (!isAtRest() && deadline - System.nanoTime() > 0) {
       try {
         locks.wait(1);
       } catch (InterruptedException e) {
@@ -103,10 +124,11 @@ public final class FakeService implements AutoCloseable {
     if (interrupted) {
       Thread.currentThread().interrupt();
     }
+    return deadline - System.nanoTime() > 0;
   }
 
-  private int callsUnderWay() {
-    return simulated.stream().mapToInt(SimulatedClient::callsUnderWay).sum();
+  private boolean isAtRest() {
+    return simulated.stream().mapToInt(SimulatedClient::callsUnderWay).sum() <= locks.restingRequests();
   }
 
   /** Closes every client. */
