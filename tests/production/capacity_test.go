@@ -53,17 +53,21 @@ func TestWaitersCannotUseUpTheDescriptors(t *testing.T) {
 	p := startAfter(t, "ulimit -n 1024", log)
 	grants := p.AllOK(t, holders, func(i int) harness.Request { return harness.Take(fmt.Sprint(i)) })
 	var c crowd
-	c.send(t, p.Unchecked(), waiters, func(i int) harness.Request {
-		return harness.Acquire(fmt.Sprint(i%holders), harness.Claim{Wait: harness.Long})
-	})
-	harness.Eventually(t, func() error {
-		require.Zero(t, c.others.Load(), "waiters were cut off")
-		answer, err := p.Do(t.Context(), harness.Get("/metrics")) // an idle connection may be displaced
-		if err != nil {
-			return err
-		}
-		return contains(string(answer.Body), fmt.Sprintf("\nzklock_waiters %d\n", waiters-c.refused.Load()))
-	})
+	// A crowd that came faster than the replica could read it would be a flood, and be cut off.
+	caller := p.Unchecked()
+	for sent := int64(holders); sent <= waiters; sent += holders {
+		c.send(t, caller, holders, func(i int) harness.Request {
+			return harness.Acquire(fmt.Sprint(i), harness.Claim{Wait: harness.Long})
+		})
+		harness.Eventually(t, func() error {
+			require.Zero(t, c.others.Load(), "waiters were cut off")
+			answer, err := p.Do(t.Context(), harness.Get("/metrics")) // an idle connection may be displaced
+			if err != nil {
+				return err
+			}
+			return contains(string(answer.Body), fmt.Sprintf("\nzklock_waiters %d\n", sent-c.refused.Load()))
+		})
+	}
 	require.Zero(t, c.others.Load())
 	require.GreaterOrEqual(t, c.refused.Load(), int64(waiters-597))
 	t.Logf("%d waiters got 429", c.refused.Load())
