@@ -10,6 +10,7 @@ from fake import PATIENCE, Replica
 import zklock
 from zklock import _clock, _renewer
 from zklock._acquisition import Acquisition
+from zklock.testing import FakeService
 
 # The renewer then notices a jump of the clock sooner.
 _clock.CHECK_EVERY = 0.02
@@ -29,6 +30,12 @@ def no_leases_left_over():
     for schedule in _renewer.of_this_process()._schedules.copy():
         for keeper in schedule.live():
             keeper.end("released")
+
+
+@pytest.fixture(autouse=True)
+def one_scan_at_a_time(monkeypatch):
+    """After a stall two threads would scan at once, and could send a renewal twice."""
+    monkeypatch.setattr(_renewer, "_MAX_WAIT_FOR_TURN", 4 * PATIENCE)
 
 
 def serve():
@@ -51,6 +58,14 @@ def locks(replica):
 def pair(replica, second):
     with zklock.Client([replica.url, second.url], attempt_timeout=PATIENCE, retry_for=PATIENCE) as client:
         yield client
+
+
+@pytest.fixture
+def service(monkeypatch):
+    """Return a double whose clock moves only by jumps, so that no stall of the machine ends a lease."""
+    moment = _clock.now()
+    monkeypatch.setattr(_clock, "now", lambda: moment)
+    return FakeService()
 
 
 @pytest.fixture

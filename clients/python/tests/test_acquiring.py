@@ -21,7 +21,7 @@ def test_the_deadline_counts_from_the_sending(locks, replica, suspend):
 
     replica.script("PUT", slowly)
     expected = 99_900 + 990 - 100_200
-    assert expected - 9 < locks.grant("x").remaining() <= expected
+    assert expected - PATIENCE < locks.grant("x").remaining() <= expected
 
 
 def test_retries_share_a_key_and_stay_with_the_replica_that_works(pair, replica, second):

@@ -7,6 +7,7 @@ import pytest
 from fake import HELD, PATIENCE, REVOKED, SILENT, TOKEN, TTL, grant, on_a_loop
 
 import zklock
+from zklock import _descriptors
 
 
 @pytest.fixture
@@ -79,7 +80,7 @@ async def test_a_cancellation_from_outside_stays_one_and_releases(locks, replica
     ]
 
 
-@pytest.mark.skipif(sys.version_info < (3, 11), reason="Python 3.10 does not count cancellations")
+@pytest.mark.skipif(sys.version_info < (3, 13), reason="earlier Pythons do not count cancellations reliably")
 @on_a_loop
 async def test_only_the_block_that_swallowed_a_cancellation_has_failed(locks, replica):
     async with locks.hold("x"):
@@ -183,3 +184,67 @@ async def test_a_stuck_renewal_does_not_delay_the_cancellation(locks, replica, s
             replica.expect("POST")
             suspend(490)
             await asyncio.wait_for(work(), PATIENCE / 2)
+
+
+async def handle_a_task_groups_error():
+    async def fail():
+        raise KeyError
+
+    with pytest.raises(ExceptionGroup):  # noqa: F821
+        async with asyncio.TaskGroup() as group:
+            group.create_task(fail())
+
+
+@pytest.mark.skipif(sys.version_info < (3, 11), reason="Python 3.10 has no task groups")
+@on_a_loop
+async def test_a_handled_error_of_a_task_group_is_no_failure(locks, replica):
+    async with locks.hold("x", ttl=TTL, keep=500):
+        await handle_a_task_groups_error()
+    assert [list(request.query) for request in replica.seen("DELETE")] == [["keep_seconds"]]
+
+
+@pytest.mark.skipif(sys.version_info < (3, 11), reason="Python 3.10 has no task groups")
+@pytest.mark.parametrize("wait_for", [asyncio.ensure_future, asyncio.gather, lambda awaitable: awaitable])
+@on_a_loop
+async def test_a_loss_after_a_handled_error_of_a_task_group_is_the_typed_error(locks, suspend, wait_for):
+    with pytest.raises(zklock.LeaseLostError):
+        async with locks.hold("x", ttl=TTL):
+            await handle_a_task_groups_error()
+            suspend(791)
+            await wait_for(work())
+
+
+@pytest.mark.skipif(sys.version_info < (3, 11), reason="Python 3.10 does not count cancellations")
+@on_a_loop
+async def test_a_loss_during_the_clean_up_after_a_cancellation_does_not_swallow_it(locks, suspend):
+    with pytest.raises(asyncio.CancelledError):
+        async with locks.hold("x", ttl=TTL):
+            asyncio.current_task().cancel()
+            try:
+                await work()
+            finally:
+                suspend(791)
+                await work()
+
+
+def test_a_loss_wakes_a_waiter_on_a_later_loop(locks, suspend):
+    lease = asyncio.run(locks.acquire("x", ttl=TTL))
+
+    async def wait(jump):
+        waiting = asyncio.create_task(lease.lost.wait())
+        await asyncio.sleep(0)
+        suspend(jump)
+        await asyncio.wait([waiting], timeout=PATIENCE if jump else 0)
+        return waiting.done() and waiting.result()
+
+    assert not asyncio.run(wait(0))
+    assert asyncio.run(wait(791))
+
+
+@on_a_loop
+async def test_requests_that_wait_for_a_turn_leave_a_frozen_replica_together(replica, second, monkeypatch):
+    monkeypatch.setattr(_descriptors, "for_short_requests", lambda: 2)
+    replica.usually["DELETE"] = SILENT
+    locks = zklock.AsyncClient([replica.url, second.url], attempt_timeout=0.3, retry_for=4 * PATIENCE)
+    await asyncio.gather(*(locks.release("x", token) for token in range(1, 41)))
+    assert len(replica.seen("DELETE")) < 30  # It is 2, and 2 more whenever the other replica is slow.

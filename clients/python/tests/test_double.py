@@ -14,11 +14,6 @@ from zklock.testing import FakeService
 
 
 @pytest.fixture
-def service():
-    return FakeService()
-
-
-@pytest.fixture
 def locks(service):
     return service.client()
 

@@ -32,9 +32,9 @@ with locks.hold("parent", ttl=1000) as lease:
     lease.check()
 """
 
-ASYNCIO = """
+ASYNCIO = f"""
 async def main():
-    async with zklock.AsyncClient(sys.argv[1]) as client:
+    async with zklock.AsyncClient(sys.argv[1], attempt_timeout={PATIENCE}) as client:
         lease = await client.acquire("parent", ttl=1000)
         if os.fork() == 0:
             await lease.release()

@@ -9,12 +9,11 @@ import pytest
 from fake import PATIENCE, on_a_loop
 
 import zklock
-from zklock.testing import FakeService
 
 
 @pytest.fixture
-def service():
-    yield FakeService()
+def service(service):
+    yield service
     assert sys.gettrace() is None
 
 

@@ -156,7 +156,7 @@ import sys, threading, zklock
 
 def work():
     threading.main_thread().join()
-    print(zklock.Client(sys.argv[1]).acquire("x").token)
+    print(zklock.Client(sys.argv[1], attempt_timeout=30).acquire("x").token)
 
 threading.Thread(target=work).start()
 """

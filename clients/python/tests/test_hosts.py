@@ -14,10 +14,13 @@ from fake import PATIENCE, SILENT, TOKEN, TTL, grant, renew_all
 import zklock
 from zklock import _renewer
 
+REAL_WAIT_FOR_TURN = _renewer._MAX_WAIT_FOR_TURN
+
 PRELUDE = f"""
 import sys, threading, time, zklock
-from zklock import _clock
+from zklock import _clock, _renewer
 
+_renewer._MAX_WAIT_FOR_TURN = {4 * PATIENCE}
 locks = zklock.Client(attempt_timeout={PATIENCE})
 
 def compute_until_renewed(lease):
@@ -111,6 +114,8 @@ def test_a_finaliser_may_use_the_client_at_any_moment(locks, replica):
 
 
 def test_a_finaliser_that_stalls_a_renewing_thread_costs_no_lease(locks, suspend, eventually, monkeypatch):
+    monkeypatch.setattr(_renewer, "_MAX_WAIT_FOR_TURN", REAL_WAIT_FOR_TURN)
+    monkeypatch.setattr(_renewer, "_by_process", {})  # The old threads may be in a longer wait.
     lease = locks.acquire("x", ttl=TTL)
     schedule = locks._core.schedule
     live = schedule.live
@@ -129,6 +134,7 @@ def test_a_finaliser_that_stalls_a_renewing_thread_costs_no_lease(locks, suspend
         eventually(lambda: lease.remaining() > 900)
     finally:
         go_on.set()
+        lease.release()
     assert next(stalls, False) is False
 
 

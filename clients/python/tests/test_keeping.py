@@ -81,10 +81,12 @@ def test_max_hold_stops_the_work_and_the_renewals(locks, replica, suspend):
         pytest.raises(zklock.LeaseLostError) as left,
         locks.hold("x", ttl=TTL, max_hold=200, keep=900) as lease,
     ):
+        replica.script("PUT", grant(name="y", token=7))
+        locks.acquire("y", ttl=TTL)
         suspend(301)
+        assert replica.expect("POST")[0].tokens == [7]  # Both fell due together.
         assert lease.lost.is_set()
     assert left.value.reason == "max_hold"
-    assert not replica.seen("POST")
     assert releases(replica) == [
         {"end": "failed", "reason": "the lease was lost: it was held for its max_hold"}
     ]

@@ -3,9 +3,10 @@
 import itertools
 import socket
 import sys
+import threading
 
 import pytest
-from fake import GONE, PATIENCE, RENEWED, REVOKED, SILENT, TTL, UNAVAILABLE, grant
+from fake import CUT, GONE, PATIENCE, RENEWED, REVOKED, SILENT, TTL, UNAVAILABLE, grant
 
 import zklock
 from zklock._blocking import RenewalDriver
@@ -113,6 +114,27 @@ def test_stuck_requests_delay_no_other_lease(replica, suspend, eventually):
     replica.expect("POST", 3)
     suspend(250)
     eventually(are_renewed(later))
+
+
+def test_many_clients_all_leave_a_silent_replica(replica, second, suspend, eventually):
+    is_over = threading.Event()
+    replica.usually["POST"] = lambda request: is_over.wait(4 * PATIENCE) and CUT
+    clients = [zklock.Client([replica.url, second.url], attempt_timeout=PATIENCE) for _ in range(70)]
+    leases = [client.acquire("x", ttl=TTL) for client in clients]
+    suspend(301)
+    replica.expect("POST", len(leases))
+    suspend(PATIENCE)
+    eventually(are_renewed(leases))
+
+    # Their first attempts are still stuck after their leases have ended, and hold no newcomer up.
+    for lease in leases:
+        lease.release()
+    suspend(301)
+    eventually(lambda: not any(client._core.schedule for client in clients))
+    later = acquire(clients[0], 1)
+    suspend(301)
+    eventually(are_renewed(later))
+    is_over.set()
 
 
 def test_ride_out_renews_sooner(locks, suspend, eventually):

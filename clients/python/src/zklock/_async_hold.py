@@ -50,21 +50,22 @@ class AsyncHold(BaseHold):
         self._interruption = Interruption(sys._getframe(1))
         if enclosing := self._begin():
             self._lease = AsyncLease(enclosing, self._driver)
-            return self._lease
-        self._lease = await take(self._core(), self._driver, self._terms)
-        self._tie_to_block(self._lease)
+        else:
+            self._lease = await take(self._core(), self._driver, self._terms)
+            self._tie_to_block(sys._getframe(1), self._lease)
+            self._lease._keeper.loop = asyncio.get_running_loop()
         keeper = self._lease._keeper
-        keeper.loop = asyncio.get_running_loop()
-        call_on_loss(keeper, functools.partial(self._interruption.fire, keeper))
+        self._stop_listening = call_on_loss(keeper, functools.partial(self._interruption.fire, keeper))
         return self._lease
 
     @tracked
     async def __aexit__(self, kind: object, raised: BaseException | None, traceback: object) -> None:
-        if self._interruption.end() and isinstance(raised, asyncio.CancelledError):
-            raised = None  # The cancellation was ours, so the release's LeaseLostError takes its place.
+        self._stop_listening()
+        was_interrupted = self._interruption.end(raised)
+        if was_interrupted:
+            raised = None  # The cancellation was ours, so a LeaseLostError takes its place.
         if self._is_reentry:
-            if raised is None and not self._lease._keeper.is_inherited():
-                self._lease.check()
+            self._end_reentry(self._lease._keeper, raised)
             return
         with leaving(self._lease, raised):
             if raised is not None:
@@ -74,6 +75,8 @@ class AsyncHold(BaseHold):
                 await self._lease.release(end="failed", reason="CancelledError")
             else:
                 await self._lease.release()
+        if was_interrupted:
+            self._lease.check()  # The release has raised nothing if it was made inside a re-entry.
 
     def __call__(self, function: Callable[P, Awaitable[T]]) -> Callable[P, Coroutine[Any, Any, T]]:
         if not inspect.iscoroutinefunction(function):

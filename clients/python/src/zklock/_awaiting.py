@@ -20,7 +20,16 @@ T = TypeVar("T")
 # busy that all of them time out. The turn of one that may wait ends after this long.
 _TURN_SECONDS = 0.2
 
-_Turns = dict[tuple[Pool, str], asyncio.Semaphore]
+
+class _Queue:
+    """The requests of one method for one replica. They wait for their turns only while it answers."""
+
+    def __init__(self) -> None:
+        self.turns = asyncio.Semaphore(_descriptors.for_short_requests())
+        self.timeouts = 0
+
+
+_Turns = dict[tuple[Pool, str], _Queue]
 
 
 class AsyncDriver:
@@ -52,12 +61,19 @@ class AsyncDriver:
             await asyncio.sleep(step.seconds)
             return None
         loop = asyncio.get_running_loop()
+        queue = self._turns_on(loop)[step.pool, step.request.method]
+        earlier_timeouts = queue.timeouts
         exchange = None
         try:
-            async with self._turns_on(loop)[step.pool, step.request.method]:
+            async with queue.turns:
+                if queue.timeouts > earlier_timeouts:
+                    raise step.pool.silence_ahead()
                 deadline = loop.time() + step.request.wait + step.timeout
                 exchange = spawn(_exchange(step))
                 await asyncio.wait([exchange], timeout=_TURN_SECONDS if step.request.wait else step.timeout)
+                if not exchange.done() and not step.request.wait:
+                    queue.timeouts += 1
+                    raise step.pool.silence()
             while not exchange.done() and loop.time() < deadline:
                 await asyncio.wait([exchange], timeout=min(step.timeout, deadline - loop.time()))
                 if not exchange.done() and step.is_frozen and await self.run(step.is_frozen()):
@@ -74,7 +90,7 @@ class AsyncDriver:
             for other in tuple(self._turns):
                 if other.is_closed():
                     self._turns.pop(other, None)
-            self._turns[loop] = defaultdict(lambda: asyncio.Semaphore(_descriptors.for_short_requests()))
+            self._turns[loop] = defaultdict(_Queue)
         return self._turns[loop]
 
 
@@ -84,8 +100,8 @@ async def _exchange(step: Send) -> Answer:
     connection = pool.take(leave_one=step.leaves_one_idle)
     try:
         if connection is None:
-            with pool.explaining(connecting=True):
-                connection = await _connect(pool, step.timeout)
+            with pool.explaining(connecting=True), pool.finding_endpoints(step.request) as needs_lookup:
+                connection = await _connect(pool, step.timeout, needs_lookup)
                 await _talk(connection, connection.wire.open())
         with pool.explaining(connecting=False):
             answer = await _talk(connection, connection.wire.exchange(step.request, sent))
@@ -97,8 +113,8 @@ async def _exchange(step: Send) -> Answer:
     return answer
 
 
-async def _connect(pool: Pool, timeout: float) -> Connection:
-    if pool.needs_lookup:
+async def _connect(pool: Pool, timeout: float, needs_lookup: bool) -> Connection:
+    if needs_lookup:
         loop = asyncio.get_running_loop()
         try:
             pool.endpoints = await loop.getaddrinfo(pool.host, pool.port, type=socket.SOCK_STREAM)

@@ -82,8 +82,8 @@ class BlockingDriver:
         connection = pool.take(leave_one=step.leaves_one_idle)
         try:
             if connection is None:
-                with pool.explaining(connecting=True):
-                    connection = self._connect(step, started + step.timeout)
+                with pool.explaining(connecting=True), pool.finding_endpoints(step.request) as needs_lookup:
+                    connection = self._connect(step, started + step.timeout, needs_lookup)
                     self._talk(step, connection, connection.wire.open(), started + step.timeout)
             with pool.explaining(connecting=False):
                 dialogue = connection.wire.exchange(step.request, sent)
@@ -95,9 +95,9 @@ class BlockingDriver:
         pool.put(connection)
         return answer
 
-    def _connect(self, step: Send, deadline: float) -> Connection:
+    def _connect(self, step: Send, deadline: float, needs_lookup: bool) -> Connection:
         pool = step.pool
-        if pool.needs_lookup:
+        if needs_lookup:
             try:
                 pool.endpoints = self._look_up(pool)
             except OSError as error:

@@ -6,6 +6,7 @@ import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from types import FrameType
 from typing import TypeVar, cast
 
 from . import _nesting
@@ -57,16 +58,22 @@ class BaseHold:
         if self._terms.reentrant and (keeper := _nesting.to_reenter(replicas, self._terms)):
             keeper.check()
             self._is_reentry = True
+            keeper.reentries += 1
             return keeper
         return None
 
-    def _tie_to_block(self, lease: BaseLease) -> None:
+    def _end_reentry(self, keeper: Keeper, raised: BaseException | None) -> None:
+        keeper.reentries -= 1
+        if raised is None and not keeper.is_inherited():
+            keeper.check()
+
+    def _tie_to_block(self, caller: FrameType, lease: BaseLease) -> None:
         """Have the lease renewed only while the block lasts or, under an ExitStack, while it is in use."""
         signs = self._signs
         if not any(sign() for sign in signs):
             signs.append(weakref.ref(lease))
         lease._keeper.anchor = lambda: any(sign() for sign in signs)
-        _nesting.note_entry(lease._keeper)
+        _nesting.note_entry(lease._keeper, caller)
 
 
 class _TrackedExit:

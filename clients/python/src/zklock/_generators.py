@@ -1,7 +1,7 @@
-"""Reaching a block that is inside an async generator.
+"""Finding and reaching a block that is inside a generator.
 
-Such a block belongs to no task. Any task may resume it, and at a `yield` none is inside it. Python has
-no plain way to raise an exception there later, so this uses the hook that debuggers use.
+In an async one, such a block belongs to no task. Any task may resume it, and at a `yield` none is inside
+it. Python has no plain way to raise an exception there later, so this uses the hook that debuggers use.
 """
 
 import asyncio
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 # These built-in awaitables step a generator, and have no attribute that names it.
 _STEPPERS = ("async_generator_asend", "async_generator_athrow", "anext_awaitable", "coroutine_wrapper")
+# Functions with these names enter a block for their caller.
+_WRAPPERS = ("__enter__", "__aenter__", "<genexpr>")
 
 
 class _Pending(threading.local):
@@ -35,12 +37,20 @@ def generator_with_the_block(caller: FrameType) -> FrameType | None:
     """Return the frame of the with statement, past any wrapping context managers, if it is a generator's."""
     frame: FrameType | None = caller
     while frame:
-        is_generator = frame.f_code.co_flags & inspect.CO_ASYNC_GENERATOR
-        is_wrapper = frame.f_code.co_name == "__aenter__" or _is_contextlib(frame)
+        is_generator = frame.f_code.co_flags & (inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR)
+        is_wrapper = frame.f_code.co_name in _WRAPPERS or _is_contextlib(frame)
         if not is_wrapper and not (is_generator and _is_contextlib(frame.f_back)):
             return frame if is_generator else None
         frame = frame.f_back
     return None
+
+
+def is_running(frame_id: int) -> bool:
+    """Tell whether the frame with this id is among our callers."""
+    frame: FrameType | None = sys._getframe()
+    while frame and id(frame) != frame_id:
+        frame = frame.f_back
+    return frame is not None
 
 
 def task_inside(generator: FrameType) -> asyncio.Task[object] | None:
@@ -88,6 +98,8 @@ def _runs_through(awaitable: object, generator: FrameType) -> bool:
         elif isinstance(awaitable, CoroutineType):
             awaitable = awaitable.cr_await
         elif isinstance(awaitable, GeneratorType):
+            if awaitable.gi_frame is generator:
+                return True
             awaitable = awaitable.gi_yieldfrom
         elif type(awaitable).__name__ in _STEPPERS:
             awaitable = gc.get_referents(awaitable)[0]

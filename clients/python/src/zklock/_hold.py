@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import sys
 from collections.abc import Callable
 from typing import ParamSpec, TypeVar
 
@@ -48,14 +49,14 @@ class Hold(BaseHold):
         if enclosing := self._begin():
             self._lease = Lease(enclosing, self._driver)
         else:
-            self._lease = take(self._core(), self._driver, self._terms, self._tie_to_block)
+            tie = functools.partial(self._tie_to_block, sys._getframe(1))
+            self._lease = take(self._core(), self._driver, self._terms, tie)
         return self._lease
 
     @tracked
     def __exit__(self, kind: object, raised: BaseException | None, traceback: object) -> None:
         if self._is_reentry:
-            if raised is None and not self._lease._keeper.is_inherited():
-                self._lease.check()
+            self._end_reentry(self._lease._keeper, raised)
             return
         with leaving(self._lease, raised):
             if raised is None:

@@ -29,6 +29,7 @@ EXPLANATIONS = {
     "revoked": "the token was revoked",
     "max_hold": "it was held for its max_hold",
     "released": "it was released",
+    "outlived": "it was released while a reentrant block was still open",
     "abandoned": "its block or its event loop ended without releasing it",
     "forked": "it belongs to the parent of this forked process",
 }
@@ -68,6 +69,8 @@ class Keeper:
         self.closings: list[Closing] = []
         # These are called when the lease is lost, on whichever thread finds that out.
         self.on_loss: list[Callable[[], object]] = []
+        self.cancelled_tasks: list[asyncio.Task[object]] = []
+        self.reentries = 0  # So many reentrant blocks are open.
         self._pid = os.getpid()
         # Only the first entry counts, so that a lease that was once seen as lost stays lost.
         self._ends: list[tuple[str, ZklockError | None]] = []
@@ -135,7 +138,7 @@ class Keeper:
             return
         self._ends.append((reason, cause))
         if self._ends[0][0] != "released":
-            for listener in self.on_loss:
+            for listener in self.on_loss.copy():
                 listener()
 
     def record(self, sent: float, ttl: float, advised_interval: float) -> None:

@@ -66,7 +66,7 @@ class BaseLease:
         keeper = self._keeper
         if not keeper.closings:
             keeper.closings.append(Closing(keeper, Ending(end, shorten(reason))))
-        keeper.end("released")
+        keeper.end("outlived" if keeper.reentries else "released")
         return keeper.closings[0]
 
 
@@ -127,8 +127,8 @@ class AsyncLease(BaseLease):
             await self._driver.run_to_the_end(self._stop_renewing(end, reason).run())
 
 
-def call_on_loss(keeper: Keeper, callback: Callable[[], object]) -> None:
-    """Have the running loop make a call, at least once, when the lease is lost."""
+def call_on_loss(keeper: Keeper, callback: Callable[[], object]) -> Callable[[], None]:
+    """Have the running loop make a call, at least once, when the lease is lost. Return what undoes that."""
     loop = asyncio.get_running_loop()
 
     def listener() -> None:
@@ -138,6 +138,7 @@ def call_on_loss(keeper: Keeper, callback: Callable[[], object]) -> None:
     keeper.on_loss.append(listener)
     if keeper.is_lost():
         listener()
+    return lambda: keeper.on_loss.remove(listener)
 
 
 class _Lost(threading.Event):
@@ -163,15 +164,32 @@ class _Lost(threading.Event):
 
 
 class _AsyncLost(asyncio.Event):
-    """An event that reads the clock, so that it is right before the loop has run again."""
+    """An event that reads the clock, so that it is right before the loop has run again.
+
+    It belongs to no loop, since a lease may outlive the one that took it.
+    """
 
     def __init__(self, keeper: Keeper) -> None:
         super().__init__()
         self._keeper = keeper
-        call_on_loss(keeper, self.set)
+        self._wake_ups: list[asyncio.Event] = []
+
+    def set(self) -> None:
+        super().set()
+        for wake_up in self._wake_ups:
+            wake_up.set()
 
     def is_set(self) -> bool:
         return super().is_set() or self._keeper.is_lost()
 
     async def wait(self) -> Literal[True]:
-        return self.is_set() or await super().wait()
+        if self.is_set():
+            return True
+        wake_up = asyncio.Event()
+        self._wake_ups.append(wake_up)
+        stop_listening = call_on_loss(self._keeper, wake_up.set)
+        try:
+            return await wake_up.wait()
+        finally:
+            stop_listening()
+            self._wake_ups.remove(wake_up)

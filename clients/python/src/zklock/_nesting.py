@@ -5,7 +5,9 @@ import threading
 import unicodedata
 from contextvars import ContextVar
 from dataclasses import dataclass
+from types import FrameType
 
+from . import _generators
 from ._errors import DeadlockError
 from ._keeper import Keeper
 from ._replicas import Replicas
@@ -17,6 +19,12 @@ class _Block:
     keeper: Keeper
     thread: int
     task: asyncio.Task[object] | None
+    generator: int | None
+    """The id of the frame of the generator that it is in. The frame itself would keep its variables alive."""
+
+    def is_suspended(self) -> bool:
+        """Tell whether its generator is at a `yield`. The consumer is outside, and the block may end."""
+        return self.generator is not None and not _generators.is_running(self.generator)
 
     def is_open(self) -> bool:
         keeper = self.keeper
@@ -28,9 +36,11 @@ class _Block:
 _blocks: ContextVar[tuple[_Block, ...]] = ContextVar("zklock blocks", default=())
 
 
-def note_entry(keeper: Keeper) -> None:
+def note_entry(keeper: Keeper, caller: FrameType) -> None:
+    generator = _generators.generator_with_the_block(caller)
+    block = _Block(keeper, threading.get_ident(), _current_task(), id(generator) if generator else None)
     still_open = filter(_Block.is_open, _blocks.get())
-    _blocks.set((*still_open, _Block(keeper, threading.get_ident(), _current_task())))
+    _blocks.set((*still_open, block))
 
 
 def to_reenter(replicas: Replicas, terms: Terms) -> Keeper | None:
@@ -84,6 +94,7 @@ def _of_this_thread(replicas: Replicas) -> list[_Block]:
         for block in _blocks.get()
         if block.thread == threading.get_ident()
         and block.is_open()
+        and not block.is_suspended()
         and not urls.isdisjoint(block.keeper.replicas.settings.urls)
     ]
 

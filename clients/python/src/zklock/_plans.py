@@ -30,6 +30,11 @@ class Request:
     """How long the replica may hold its answer back."""
     success: int = 200
 
+    @property
+    def is_for_a_lease(self) -> bool:
+        """Whether it has the method of a renewal or a release."""
+        return self.method in ("POST", "DELETE")
+
 
 @dataclass(frozen=True)
 class Answer:

@@ -1,18 +1,21 @@
 """The connections to one replica. Threads and event loops share them, and no method here waits."""
 
 import _socket
+import _thread
 import os
 import socket
 import ssl
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from . import _descriptors
 from ._addresses import ip_of
 from ._errors import SilenceError, UnavailableError, UnsentError, UntrustedError
 from ._http import WireError
+from ._plans import Request
 from ._settings import Settings
+from ._unpatched import unpatched
 from ._wire import Wire
 
 # This is an entry of what getaddrinfo returns.
@@ -69,10 +72,11 @@ class Pool:
         # A name in bytes needs no codec, whose import could fail for want of a descriptor.
         self.host = peer.host.encode()
         self.port = peer.port
-        self.needs_lookup = ip_of(peer.host) is None
-        # These are the last that were found. They serve when a lookup fails.
+        self._is_name = ip_of(peer.host) is None
+        self._refreshing_in: int | None = None  # This process has a lookup under way.
+        # These are the last that were found. They also serve when a lookup fails.
         self.endpoints: Sequence[Endpoint] = ()
-        if not self.needs_lookup:
+        if not self._is_name:
             family = socket.AF_INET6 if ":" in peer.host else socket.AF_INET
             self.endpoints = [(family, socket.SOCK_STREAM, 0, "", (peer.host, peer.port))]
 
@@ -104,6 +108,25 @@ class Pool:
     def silence(self) -> SilenceError:
         return SilenceError(f"{self._replica.url}: no answer in time")
 
+    def silence_ahead(self) -> UnsentError:
+        return UnsentError(f"{self._replica.url}: no answer in time to an earlier request")
+
+    @contextmanager
+    def finding_endpoints(self, request: Request) -> Iterator[bool]:
+        """Yield whether to look the host up before dialling.
+
+        A lookup can hang, so a renewal or a release dials the known endpoints, and has them brought
+        up to date afterwards, on another thread.
+        """
+        uses_known = request.is_for_a_lease and bool(self.endpoints)
+        try:
+            yield self._is_name and not uses_known
+        finally:
+            if self._is_name and uses_known:
+                start_thread = unpatched(_thread, "start_new_thread", _thread.start_new_thread)
+                with suppress(RuntimeError):  # No thread can start now.
+                    start_thread(self._refresh_endpoints, ())
+
     @contextmanager
     def explaining(self, *, connecting: bool) -> Iterator[None]:
         """Turn a failure of the network into the client's error for it."""
@@ -118,6 +141,17 @@ class Pool:
             if connecting:
                 raise UnsentError(f"{url}: cannot connect: {error}") from error
             raise UnavailableError(f"{url}: {error}") from error
+
+    def _refresh_endpoints(self) -> None:
+        if self._refreshing_in == os.getpid():
+            return
+        self._refreshing_in = os.getpid()
+        getaddrinfo = unpatched(socket, "getaddrinfo", socket.getaddrinfo)
+        try:
+            with suppress(OSError):
+                self.endpoints = getaddrinfo(self.host, self.port, type=socket.SOCK_STREAM)
+        finally:
+            self._refreshing_in = None
 
     def _pop(self) -> Connection | None:
         try:

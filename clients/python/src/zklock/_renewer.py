@@ -8,16 +8,18 @@ import _thread
 import logging
 import os
 import sys
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from . import _clock
 from ._blocking import RenewalDriver
-from ._schedule import Attempt, Schedule
+from ._schedule import PATIENCE, Attempt, Schedule
 from ._unpatched import unpatched
 
 _MIN_THREADS = 2
-_MAX_THREADS = 64
+# Once so many are busy, a client gets more only for the PATIENCE attempts that one renewal can have open.
+_SHARED_THREADS = 64
 # A thread waits only so long for another's look at the schedules, since a finaliser may have stalled that.
 _MAX_WAIT_FOR_TURN = 0.25
 
@@ -34,7 +36,7 @@ class Renewer:
         self._wake_up = allocate_lock()  # Releasing this wakes one thread.
         self._started = False
         self._idle: set[object] = set()
-        self._busy: set[object] = set()
+        self._busy: dict[object, Schedule] = {}
         self._asleep: set[object] = set()  # These are idle, and have no clock to watch.
 
     def start(self) -> None:
@@ -67,12 +69,12 @@ class Renewer:
     def _work_once(self, me: object) -> bool:
         """Make an attempt or sleep. Return False if this thread is no longer needed."""
         with self._taking_turns():
-            self._busy.discard(me)
+            self._busy.pop(me, None)
             self._idle.add(me)
             job = self._take()
             if job:
                 self._idle.discard(me)
-                self._busy.add(me)
+                self._busy[me] = job[0]
             elif len(self._idle) > _MIN_THREADS:
                 self._idle.discard(me)
                 self._wake_one()
@@ -95,9 +97,10 @@ class Renewer:
                 self._turn.release()
 
     def _take(self) -> tuple[Schedule, Attempt] | None:
+        busy_for = Counter(self._busy.copy().values())
         for schedule in self._schedules.copy():
-            if len(self._busy) >= _MAX_THREADS - 1:
-                schedule.live()  # The last thread only tells work to stop.
+            if len(self._busy) >= _SHARED_THREADS and busy_for[schedule] >= PATIENCE:
+                schedule.live()  # This still tells work to stop.
             elif attempt := schedule.take():
                 return schedule, attempt
             if not schedule:

@@ -82,7 +82,7 @@ class Replicas:
         if request.wait > timeout and self.count > 1:
             is_frozen = partial(self._is_frozen, replica, timeout, started)
         # Renewals and releases get the last idle connection, so they work with no descriptor left.
-        leaves_one_idle = self.has_leases and request.method not in ("POST", "DELETE")
+        leaves_one_idle = self.has_leases and not request.is_for_a_lease
         try:
             answer = yield Send(self._pools[replica], request, timeout, leaves_one_idle, is_frozen)
         except SilenceError:

@@ -11,7 +11,7 @@ from ._replicas import Replicas
 from ._retry import backoff
 
 # An attempt stays open for so many spacings, so that a service that is merely slow renews too.
-_PATIENCE = 5
+PATIENCE = 5
 
 
 @dataclass(eq=False)
@@ -81,8 +81,8 @@ class Schedule:
         due: list[Keeper] = []
         early: list[Keeper] = []
         for keeper in self.live():
-            period = keeper.period
             pending = self._pending(keeper)
+            period = keeper.period  # This comes second, or a renewal in between would look due again.
             due_at = pending.again_at if pending else period.start + period.interval
             until = min(until, due_at, keeper.stops_at)
             if due_at <= now:
@@ -96,7 +96,7 @@ class Schedule:
         return self._begin((due + early)[: _renewals.MAX_RENEWALS], now)
 
     def run(self, attempt: Attempt) -> Plan[None]:
-        failures = yield from self.renew(list(attempt.periods), attempt.replica, _PATIENCE * attempt.spacing)
+        failures = yield from self.renew(list(attempt.periods), attempt.replica, PATIENCE * attempt.spacing)
         attempt.is_open = False
         if len(failures) < len(attempt.periods):
             self._replicas.current = attempt.replica
