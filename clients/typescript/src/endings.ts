@@ -1,6 +1,6 @@
 // What a release says of how its hold ended. The history records that, and `blockOn` acts on it.
 
-import { choice } from "./checks.js";
+import { checkKeys, choice } from "./checks.js";
 import { InvalidError } from "./errors.js";
 
 const ENDS = ["released", "failed", "forced"] as const;
@@ -23,6 +23,18 @@ export const UNUSED = { reason: "the grant was not used" };
 
 export function endOf({ end = "released" }: Ending): NonNullable<Ending["end"]> {
   return choice("end", end, ENDS);
+}
+
+/**
+ * A lease's `release` may be a callback, which is given a result, a signal's name or an error. Only
+ * where the end has an effect is an object with unknown keys taken for a mistyped ending.
+ */
+export function endingIn(given: unknown, endMatters: boolean): Ending {
+  if (isError(given)) return failedWith(given);
+  const looksLikeOne = typeof given === "object" && given !== null && ("end" in given || "reason" in given);
+  if (given === undefined || !(looksLikeOne || endMatters)) return {};
+  checkKeys("option", given, ["end", "reason"]);
+  return given as Ending;
 }
 
 /** In a sandbox such as Jest's, Node's own errors are no instances of the global Error. */

@@ -6,12 +6,13 @@ import { onAbort, type Signal } from "./signals.js";
 /** How long a waiter or watcher that finds no room to wait pauses between two requests. */
 export const POLL_INTERVAL = 2;
 
-/** Makes room for the next caller. Call it once. */
+/** Makes room for the next caller. Further calls do nothing. */
 export type Leave = () => void;
 
 export class Gate {
   #room: number;
   readonly #queue = new Set<Ticket>();
+  readonly #inside = new Set<Ticket>();
 
   constructor(room: number) {
     this.#room = room;
@@ -36,7 +37,7 @@ export class Gate {
   }
 
   #leave(ticket: Ticket): void {
-    if (ticket.admitted) this.#room++;
+    if (this.#inside.delete(ticket)) this.#room++;
     this.#queue.delete(ticket);
     this.#admitNext();
   }
@@ -46,6 +47,7 @@ export class Gate {
     if (!next || this.#room === 0) return;
     this.#room--;
     this.#queue.delete(next);
+    this.#inside.add(next);
     next.admit();
   }
 }

@@ -1,7 +1,7 @@
 // A held lock, as its holder uses it.
 
-import { checkKeys, seconds } from "./checks.js";
-import { type Ending, endOf, shorten } from "./endings.js";
+import { seconds } from "./checks.js";
+import { type Ending, endingIn, endOf, shorten } from "./endings.js";
 import { asFailure, LeaseLostError, LOSSES, NotHolderError, type ZklockError } from "./errors.js";
 import { stringifiable } from "./json.js";
 import { releaseAndKeep } from "./keep.js";
@@ -72,6 +72,7 @@ export function startHolding(renewer: Renewer, terms: Terms, grant: Grant, inter
   const { name, token, slot, previous } = grant;
   const keeper = renewer.add(terms, grant);
   const signal = interrupt ? either(keeper.signal, interrupt) : keeper.signal;
+  const endMatters = grant.history || terms.keep > 0;
   let released: Promise<void> | undefined;
   let triedToKeep = false;
   let checkHasThrownLoss = false;
@@ -132,13 +133,13 @@ export function startHolding(renewer: Renewer, terms: Terms, grant: Grant, inter
     },
     check,
     lengthen,
-    async release(ending = {}) {
-      checkKeys("option", ending, ["end", "reason"]);
+    async release(given) {
+      const ending = endingIn(given, endMatters);
       const checked = { end: endOf(ending), reason: shorten(ending.reason ?? "") };
       return (released ??= releaseOnce(checked));
     },
     async [Symbol.asyncDispose]() {
-      const failure = await finish(grant.history || terms.keep > 0 ? UNCONFIRMED : {});
+      const failure = await finish(endMatters ? UNCONFIRMED : {});
       if (failure instanceof LeaseLostError && !checkHasThrownLoss) throw failure;
     },
   };

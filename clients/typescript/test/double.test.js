@@ -75,7 +75,7 @@ test("a watch sees changes, and an aborted wait leaves the queue", async () => {
   assert.equal((await next()).waiterCount, 0);
 });
 
-test("fake timers stop neither renewals nor max_hold", async (t) => {
+test("fake timers do not stop the timer of a lease", async (t) => {
   const { locks } = start();
   t.mock.timers.enable();
   await assert.rejects(locks.hold("a", { maxHoldSeconds: 0.01 }, ({ signal }) => once(signal, "abort")), { reason: "max_hold" });

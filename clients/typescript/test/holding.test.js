@@ -117,3 +117,15 @@ test("lengthening moves the deadline, and never shortens", async (t) => {
   });
   assert.deepEqual(seen.POST.map(({ body }) => body.ttl_seconds), [5 * TTL]);
 });
+
+test("release works as a callback, whatever it is given", async (t) => {
+  const { locks, seen } = await startReplica(t);
+  for (const given of ["SIGTERM", null, { rows: 3 }, Object.assign(new TypeError(), { code: "EPIPE" })]) {
+    await Promise.resolve(given).then((await locks.acquire("x")).release);
+  }
+  assert.deepEqual(seen.DELETE.map(({ target }) => target.includes("end=failed")), [false, false, false, true]);
+
+  const recorded = await locks.acquire("x", { keepSeconds: 1 });
+  await assert.rejects(recorded.release({ edn: "failed" }), /no option 'edn'/);
+  await recorded.release({ end: "failed" });
+});

@@ -5,8 +5,9 @@ import { test } from "node:test";
 import { Client } from "zklock";
 import { realClock } from "../dist/cjs/clock.js";
 import { Gate, GatePerKey } from "../dist/cjs/gate.js";
+import { endpointFor } from "../dist/cjs/net/endpoint.js";
 import { proxyFor } from "../dist/cjs/net/proxy.js";
-import { startReplica, state, TOKEN } from "./fake.js";
+import { eventually, SILENT, startReplica, state, TOKEN } from "./fake.js";
 
 test("a replica may be on a port that browsers refuse", async (t) => {
   // Only Linux has more than one loopback address, which keeps two runs of this test apart.
@@ -27,6 +28,7 @@ test("an answer that came while the event loop was blocked is not taken for sile
   script("GET", () => {
     // As after a long computation, the timer fires when the answer has been sent, but not yet read.
     setImmediate(() => {
+      timeouts.mock.calls[0].result();
       setTimeout(timeouts.mock.calls[0].arguments[1]);
       Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 50);
     });
@@ -97,4 +99,17 @@ test("a crowd for one key holds up no other key, and nobody beyond their time", 
   });
   await queued;
   assert.deepEqual(order, ["other", "late", "queued"]);
+});
+
+test("renewals that meet silence keep no other from the replica", async (t) => {
+  const { url, script, seen } = await startReplica(t);
+  const { gates } = endpointFor({ replica: new URL(url), proxy: undefined, certificates: undefined });
+  gates.renew = new Gate(1);
+  script("POST", SILENT);
+  const stop = new AbortController();
+  t.after(() => stop.abort());
+  const locks = new Client({ urls: url, attemptTimeoutSeconds: 3600 });
+  locks.renew("stuck", TOKEN, { signal: stop.signal }).catch(() => {});
+  await eventually(() => seen.POST.length === 1);
+  await locks.renew("other", TOKEN, { signal: AbortSignal.timeout(30_000) });
 });

@@ -2,8 +2,9 @@
 
 import type { ClientRequest, IncomingMessage } from "node:http";
 
+import { after } from "../clock.js";
 import { UnavailableError, UnsentError, UntrustedError } from "../errors.js";
-import type { Gate, GatePerKey } from "../gate.js";
+import type { Gate, GatePerKey, Leave } from "../gate.js";
 import type { Environment, Settings } from "../settings.js";
 import { onAbort } from "../signals.js";
 import type { Answer, Purpose, Request, Transport } from "../transport.js";
@@ -13,6 +14,7 @@ import { proxyFor } from "./proxy.js";
 
 /** This has room for a page of locks that each show 100 holders. */
 const MAX_ANSWER_BYTES = 64 << 20;
+const RENEWAL_TURN_SECONDS = 0.1;
 
 interface Destination {
   readonly endpoint: Endpoint;
@@ -39,7 +41,7 @@ export class HttpTransport implements Transport {
   /** It follows no redirect, which could turn a PUT into a GET, whose 200 grants nothing. */
   async exchange(url: string, request: Request, signal: AbortSignal): Promise<Answer> {
     const destination = this.#destinations.get(url) as Destination;
-    const leave = request.wait ? undefined : await destination.endpoint.gates[request.purpose].enterWithin(Infinity, signal);
+    const leave = await enter(destination.endpoint, request, signal);
     try {
       return await this.#send(destination, request, signal).catch((error: unknown) => {
         // This cannot be left to the caller's next attempt, or the waiter would take the descriptor back.
@@ -72,6 +74,17 @@ export class HttpTransport implements Transport {
     if (this.#apiKey) headers.Authorization = `Bearer ${this.#apiKey}`;
     return headers;
   }
+}
+
+/** Waits for a request's turn. A renewal soon gives its place up, so that silence cannot hold up the others. */
+async function enter(endpoint: Endpoint, { wait, purpose }: Request, signal: AbortSignal): Promise<Leave | undefined> {
+  const leave = wait ? undefined : await endpoint.gates[purpose].enterWithin(Infinity, signal);
+  if (!leave || purpose !== "renew") return leave;
+  const cancel = after(RENEWAL_TURN_SECONDS, leave, { background: true });
+  return () => {
+    cancel();
+    leave();
+  };
 }
 
 async function answerTo(outgoing: ClientRequest, signal: AbortSignal): Promise<Answer> {

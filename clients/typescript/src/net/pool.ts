@@ -9,7 +9,7 @@ import tls from "node:tls";
 import { realClock } from "../clock.js";
 import { UnsentError } from "../errors.js";
 import type { Certificates } from "../settings.js";
-import { MAX_IDLE } from "./descriptors.js";
+import { isOutOfDescriptors, MAX_IDLE } from "./descriptors.js";
 import { hostOf, portOf, proxyHeaders } from "./proxy.js";
 
 /** How to reach one replica. */
@@ -100,7 +100,7 @@ class TunnelAgent extends https.Agent {
     const headers = { Host: path, Connection: "keep-alive", ...proxyHeaders(this.#proxy) };
     const tunnel = request(this.#proxy, { ...certificates, method: "CONNECT", path, headers, agent: false, signal });
     const fail = (cause: string): void => done(new UnsentError(`${replica.origin}: the proxy ${this.#proxy.host} failed: ${cause}`));
-    tunnel.on("error", (error: NodeJS.ErrnoException) => fail(error.message || String(error.code)));
+    tunnel.on("error", (error: NodeJS.ErrnoException) => (isOutOfDescriptors(error) ? done(error) : fail(error.message || String(error.code))));
     tunnel.on("connect", ({ statusCode }, socket) => {
       if (statusCode === 200) {
         done(null, tls.connect({ ...certificates, socket, host: hostOf(replica), servername: serverName(replica) }));
