@@ -29,7 +29,10 @@ func TestEveryExampleHasATest(t *testing.T) {
 			"docs/partitions.md sh",
 		},
 		"tests/clients/java": {
-			"clients/java/README.md sh", "clients/java/README.md xml", "clients/java/README.md java",
+			"clients/java/README.md sh", "clients/java/README.md xml", "clients/java/README.md java", "README.md java",
+			"clients/java/shedlock/README.md xml", "clients/java/shedlock/README.md java",
+			"clients/java/spring-integration/README.md xml", "clients/java/spring-integration/README.md java",
+			"docs/from-curator.md java",
 		},
 		"production_test.go": {"docs/production.md ini", "docs/production.md sh", "docs/production.md yaml"},
 		"tests/stack":        {"docs/containers.md sh"},
@@ -58,6 +61,11 @@ func TestTheReadmesFirstLock(t *testing.T) {
 	script := strings.Join(harness.Examples(t, "README.md", "sh")[1:], "")
 	require.Regexp(t, `^\{"name":"account-42",.*\}\s*deploying with token \d+\n$`, r.Run(t, r.readdress(script)))
 	require.Contains(t, r.Run(t, "zklock status account-42"), "is free")
+}
+
+func TestTheReadmesJavaIsThatOfTheClientsManual(t *testing.T) {
+	t.Parallel()
+	require.Subset(t, harness.Examples(t, "clients/java/README.md", "java"), harness.Examples(t, "README.md", "java"))
 }
 
 func TestTheLoopThatKeepsAPlace(t *testing.T) {
