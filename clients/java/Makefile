@@ -9,7 +9,7 @@ echo "$(CURDIR)/client/target/test-classes:$(CURDIR)/client/target/classes:$$(ca
 endef
 
 .NOTPARALLEL:
-.PHONY: tools lint test install jdk
+.PHONY: tools lint test install bench jdk
 
 # Builds every module, and the conformance suite's adapter.
 tools: target/adapter.classpath
@@ -21,7 +21,7 @@ target/adapter.classpath: $(SOURCES) | jdk
 # Does what tools does, with Error Prone and NullAway in the compiler. Maven would skip classes that are up to date.
 lint: jdk
 	rm -rf */target/classes */target/test-classes
-	$(MVN) -Padapter,lint -DskipTests package
+	$(MVN) -Padapter,bench,lint -DskipTests package
 	$(write-classpath)
 
 # The unit tests need no ZooKeeper.
@@ -31,6 +31,13 @@ test: jdk
 # Puts the artifacts into your local Maven repository.
 install: jdk
 	$(MVN) --quiet -Dmaven.test.skip install
+
+# Measures the client beside Curator. URL is a replica, and ZK lists its ZooKeeper servers with commas.
+URL      ?= http://127.0.0.1:8080
+ROUND_MS ?= 1500
+bench: jdk
+	$(MVN) --quiet -Pbench --projects bench --also-make -Dmaven.test.skip package
+	@java -cp "bench/target/classes:$$(cat bench/target/runtime.classpath)" com.example.zklock.bench.Bench '$(URL)' '$(ZK)' '$(ROUND_MS)'
 
 jdk:
 	@./ensure-tools.sh

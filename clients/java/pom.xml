@@ -11,6 +11,9 @@
 
   <modules>
     <module>client</module>
+    <module>names</module>
+    <module>shedlock</module>
+    <module>spring-integration</module>
   </modules>
 
   <properties>
@@ -74,6 +77,14 @@
   </build>
 
   <profiles>
+    <!-- Only the benchmark needs Curator. -->
+    <profile>
+      <id>bench</id>
+      <modules>
+        <module>bench</module>
+      </modules>
+    </profile>
+
     <!-- Error Prone and NullAway run inside the compiler. .mvn/jvm.config opens it to them. -->
     <profile>
       <id>lint</id>
