@@ -84,7 +84,9 @@ func TestEachDeliberateBreakIsCaught(t *testing.T) {
 	suites := &suites{dir: t.TempDir(), programs: map[string]string{}}
 	for _, c := range catches {
 		t.Run(c.patch+"/"+path.Base(c.suite), func(t *testing.T) {
-			t.Parallel()
+			if c.test != shortFaultRun { // That needs quiet periods, and so the whole machine.
+				t.Parallel()
+			}
 			overlay := overlayOf(t, c.patch)
 			// Every ZooKeeper from 3.9.4 on has that change, and none of those needs the setting.
 			if strings.HasSuffix(c.patch, replayBreak) && zooKeeper.NeedsSnapshotSync() {
