@@ -82,6 +82,7 @@ func TestAPlainProjectBuildsOnThisCheckout(t *testing.T) {
 	shell.Run(t, `mkdir "$ZKLOCK/clients"; cp -Rp "$1" "$ZKLOCK/clients"`, harness.InCheckout(t, "clients/java"))
 	install(t, shell)
 
+	require.Subset(t, harness.Examples(t, readme, "java"), harness.Examples(t, "README.md", "java"), "these run in its place")
 	fragments := "{\n" + strings.Join(harness.Examples(t, readme, "java"), "}\n{\n") + "}"
 	program := strings.Replace(harness.Source(t, "tests/clients/java/testdata/Readme.java"), "// The test puts the fragments here.", fragments, 1)
 	programs := append([]string{program}, harness.Examples(t, "docs/from-curator.md", "java")...)
