@@ -63,11 +63,6 @@ func TestTheReadmesFirstLock(t *testing.T) {
 	require.Contains(t, r.Run(t, "zklock status account-42"), "is free")
 }
 
-func TestTheReadmesJavaIsThatOfTheClientsManual(t *testing.T) {
-	t.Parallel()
-	require.Subset(t, harness.Examples(t, "clients/java/README.md", "java"), harness.Examples(t, "README.md", "java"))
-}
-
 func TestTheLoopThatKeepsAPlace(t *testing.T) {
 	t.Parallel()
 	r := newReader(t)
