@@ -62,6 +62,7 @@ type fake struct {
 }
 
 func withFake(t *testing.T, replicas int, test func(t *testing.T, f *fake)) {
+	defer func() { bootClock = clock.Boot }() // Only then has a renewal that a release cut short ended.
 	synctest.Test(t, func(t *testing.T) {
 		f := &fake{began: time.Now(), calls: map[string][]call{}}
 		f.put = func(c call) *http.Response { return granted(c.nth, 0, false) }
@@ -69,7 +70,6 @@ func withFake(t *testing.T, replicas int, test func(t *testing.T, f *fake)) {
 		f.del = func(call) *http.Response { return reply(204, "") }
 		f.get = func(call) *http.Response { return reply(200, "{}") }
 		bootClock = func() time.Duration { return f.now() + time.Duration(f.suspended.Load()) }
-		t.Cleanup(func() { bootClock = clock.Boot })
 
 		var err error
 		f.Client, err = New(Config{URLs: []string{"http://a", "http://b", "http://c"}[:replicas], HTTPClient: &http.Client{Transport: f}})
