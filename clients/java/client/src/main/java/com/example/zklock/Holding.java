@@ -9,7 +9,7 @@ final class Holding {
 
   static <T extends @Nullable Object, E extends Exception> T run(Lease lease, Work<T, E> work)
       throws E, InterruptedException {
-    ThreadLease attachment = lease.attach(true, true);
+    ThreadLease attachment = lease.attach(ThreadLease.Interrupts.ON_ANY_LOSS, true);
     T result;
     try {
       result = work.run(lease);

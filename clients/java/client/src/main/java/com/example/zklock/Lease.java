@@ -8,6 +8,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.ReentrantLock;
@@ -41,7 +42,7 @@ public final class Lease implements AutoCloseable {
   private final LeaseState state;
   private final List<ThreadLease> attachments = new CopyOnWriteArrayList<>();
   private final AtomicBoolean ended = new AtomicBoolean();
-  /** Held throughout the release, so that a second one returns only when the first is over. */
+  /** Held throughout the release, so that a second one returns only after the first. */
   private final Lock ending = new ReentrantLock();
   private volatile boolean checkHasThrownLoss;
 
@@ -123,7 +124,7 @@ public final class Lease implements AutoCloseable {
 
   /** Makes this the calling thread's {@link #current} lease. */
   public Attachment attach() {
-    return attach(false, false);
+    return attach(ThreadLease.Interrupts.NEVER, false);
   }
 
   /**
@@ -131,13 +132,18 @@ public final class Lease implements AutoCloseable {
    * interrupt comes. Closing it on that thread also clears one that it has sent.
    */
   public Attachment attachInterrupting() {
-    return attach(true, false);
+    return attach(ThreadLease.Interrupts.ON_ANY_LOSS, false);
   }
 
-  ThreadLease attach(boolean interrupting, boolean onlyThisThreadReleases) {
-    ThreadLease attachment = new ThreadLease(this, interrupting, onlyThisThreadReleases);
+  /** Is {@link #attachInterrupting} for work that may go on once its max hold is over. */
+  public Attachment attachInterruptingExceptAtMaxHold() {
+    return attach(ThreadLease.Interrupts.EXCEPT_AT_MAX_HOLD, false);
+  }
+
+  ThreadLease attach(ThreadLease.Interrupts interrupts, boolean onlyThisThreadReleases) {
+    ThreadLease attachment = new ThreadLease(this, interrupts, onlyThisThreadReleases);
     attachments.add(attachment);
-    if (interrupting) {
+    if (interrupts != ThreadLease.Interrupts.NEVER) {
       onLoss(attachment);
     }
     if (ended.get()) {
@@ -180,6 +186,11 @@ public final class Lease implements AutoCloseable {
   /** Frees the lock after work that is complete, or leaves it taken for the rest of its keep. A lost lease ends as failed. */
   public void release() {
     end(loss -> loss.map(this::failedWith).orElse(Ending.released()));
+  }
+
+  /** Is {@link #release} that waits for the service only until the lease would be lost, and goes on in the background. */
+  public void releasePromptly() {
+    end(loss -> loss.map(this::failedWith).orElse(Ending.released()), this::sendInBackground);
   }
 
   /**
@@ -228,17 +239,21 @@ public final class Lease implements AutoCloseable {
   }
 
   private void end(Function<Optional<LeaseLostException>, Ending> choose) {
+    end(choose, Runnable::run);
+  }
+
+  private void end(Function<Optional<LeaseLostException>, Ending> choose, Executor sender) {
     ending.lock();
     try {
       if (!ended.getAndSet(true)) {
-        calls.unstoppably(() -> endOnce(choose));
+        calls.unstoppably(() -> endOnce(choose, sender));
       }
     } finally {
       ending.unlock();
     }
   }
 
-  private void endOnce(Function<Optional<LeaseLostException>, Ending> choose) {
+  private void endOnce(Function<Optional<LeaseLostException>, Ending> choose, Executor sender) {
     Optional<LeaseLostException> loss = keeper.release(state);
     for (ThreadLease attachment : attachments) {
       loss.ifPresent(attachment::beforeRelease);
@@ -247,10 +262,18 @@ public final class Lease implements AutoCloseable {
     Ending how = choose.apply(loss);
     Release release = new Release(replicas, state.id, term(), options);
     if (loss.isPresent()) {
-      release.ofLost(how, keepLeft(how), loss.get());
+      sender.execute(() -> release.ofLost(how, keepLeft(how), loss.get()));
       throw loss.get();
     }
-    release.ofHeld(how, keepLeft(how));
+    sender.execute(() -> release.ofHeld(how, keepLeft(how)));
+  }
+
+  private void sendInBackground(Runnable release) {
+    long patience;
+    synchronized (keeper) {
+      patience = state.loss().isPresent() ? 0 : state.lossDue() - replicas.clock.now();
+    }
+    BackgroundRelease.run(replicas.workers, name(), () -> calls.unstoppably(release), patience);
   }
 
   private long keepLeft(Ending how) {

@@ -148,7 +148,7 @@ final class ReentrantLease implements FencedLock {
   }
 
   private void enter(Lease lease) {
-    lease.attach(false, true);
+    lease.attach(ThreadLease.Interrupts.NEVER, true);
     Entry entry = new Entry(lease);
     count(entry, 1);
     entries.put(key(), entry);

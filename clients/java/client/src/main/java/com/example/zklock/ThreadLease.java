@@ -11,6 +11,21 @@ import java.util.function.Consumer;
 
 /** A lease's tie to one thread. As a listener for the loss, it interrupts that thread. */
 final class ThreadLease implements Lease.Attachment, Consumer<LeaseLostException> {
+  /** Which losses interrupt the thread. */
+  enum Interrupts {
+    NEVER,
+    ON_ANY_LOSS,
+    EXCEPT_AT_MAX_HOLD;
+
+    boolean on(LeaseLostException loss) {
+      return switch (this) {
+        case NEVER -> false;
+        case ON_ANY_LOSS -> true;
+        case EXCEPT_AT_MAX_HOLD -> loss.reason() != LeaseLostException.Reason.MAX_HOLD;
+      };
+    }
+  }
+
   /**
    * Each thread's attachments, outermost first. It is no ThreadLocal, since any thread may close one, and since a value
    * that is left in a pool's thread would pin our class loader.
@@ -19,7 +34,7 @@ final class ThreadLease implements Lease.Attachment, Consumer<LeaseLostException
 
   private final Thread thread = Thread.currentThread();
   private final Lease lease;
-  private final boolean interrupting;
+  private final Interrupts interrupts;
   private final boolean onlyThisThreadReleases;
   private boolean closed;
   private boolean heardOfLoss;
@@ -27,9 +42,9 @@ final class ThreadLease implements Lease.Attachment, Consumer<LeaseLostException
   /** Only the attached thread uses it. */
   private boolean interruptWasCleared;
 
-  ThreadLease(Lease lease, boolean interrupting, boolean onlyThisThreadReleases) {
+  ThreadLease(Lease lease, Interrupts interrupts, boolean onlyThisThreadReleases) {
     this.lease = lease;
-    this.interrupting = interrupting;
+    this.interrupts = interrupts;
     this.onlyThisThreadReleases = onlyThisThreadReleases;
     synchronized (BY_THREAD) {
       BY_THREAD.computeIfAbsent(thread, first -> new ArrayList<>()).add(this);
@@ -59,7 +74,7 @@ final class ThreadLease implements Lease.Attachment, Consumer<LeaseLostException
   /** An interrupt that is pending already is somebody else's, and stays so. */
   @Override
   public synchronized void accept(LeaseLostException loss) {
-    if (heardOfLoss) {
+    if (heardOfLoss || !interrupts.on(loss)) {
       return;
     }
     heardOfLoss = true;
@@ -71,7 +86,7 @@ final class ThreadLease implements Lease.Attachment, Consumer<LeaseLostException
 
   /** Precedes the release of a lost lease. Another thread's release may overtake the listener, and the work must stop. */
   void beforeRelease(LeaseLostException loss) {
-    if (interrupting && !thread.equals(Thread.currentThread())) {
+    if (!thread.equals(Thread.currentThread())) {
       accept(loss);
     }
   }

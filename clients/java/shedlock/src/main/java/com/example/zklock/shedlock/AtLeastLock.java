@@ -67,7 +67,7 @@ final class AtLeastLock {
       return true;
     } catch (NotHolderException e) {
       return true;
-    } catch (com.example.zklock.LockException e) {
+    } catch (com.example.zklock.LockException | IllegalStateException e) { // A closed client throws the latter.
       LOG.log(Level.WARNING, "\"" + name + "\" was not released, and is left to expire", e);
       return false;
     } catch (InterruptedException e) {

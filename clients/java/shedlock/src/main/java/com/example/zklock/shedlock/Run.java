@@ -18,7 +18,7 @@ final class Run {
   private final LockClient client;
   private final Lease lease;
   private final AtLeastLock atLeast;
-  private final Interrupter interrupter = new Interrupter();
+  private final Lease.Attachment attachment;
 
   private Limits limits;
   /** How long the lease had been held when the limits began. */
@@ -29,33 +29,33 @@ final class Run {
     this.lease = lease;
     this.atLeast = atLeast;
     this.limits = limits;
+    attachment = lease.attachInterruptingExceptAtMaxHold(); // Any release closes it.
   }
 
   /** Begins a run on the calling thread, unless an earlier run's lockAtLeastFor lasts. If none begins, it releases the lease. */
   static Optional<Run> start(LockClient client, Lease lease, AtLeastLock atLeast, Limits limits)
       throws InterruptedException {
-    Run run = new Run(client, lease, atLeast, limits);
     boolean started = false;
     try {
-      started = run.tryToStart();
-      return started ? Optional.of(run) : Optional.empty();
+      if (atLeast.isHeld()) {
+        return Optional.empty();
+      }
+      atLeast.holdFor(limits.atLeast());
+      Run run = new Run(client, lease, atLeast, limits); // From here on, a loss interrupts this thread.
+      run.enforceAtMost();
+      started = true;
+      return Optional.of(run);
     } finally {
       if (!started) {
-        run.release(Ending.released().withReason("the job was not run"));
+        release(lease, Ending.released().withReason("the job was not run"));
         atLeast.release();
       }
     }
   }
 
-  private synchronized boolean tryToStart() throws InterruptedException {
-    if (atLeast.isHeld()) {
-      return false;
-    }
-    atLeast.holdFor(limits.atLeast());
-    lease.attach(); // The release detaches it.
+  private synchronized void enforceAtMost() {
     lease.holdAtMost(limits.atMost());
     lease.onLoss(this::onLoss);
-    return true;
   }
 
   /** Replaces both limits, counting from now. It returns false if the lock is no longer this run's. */
@@ -79,7 +79,7 @@ final class Run {
 
   /** Ends the run. It throws nothing, since that would hide what the job threw. */
   void end() {
-    interrupter.endJob();
+    attachment.close(); // This takes back an interrupt that the job did not notice.
     boolean interrupted = Thread.interrupted();
     try {
       unlock();
@@ -97,12 +97,12 @@ final class Run {
   private synchronized void unlock() {
     Duration rest = limits.restOfAtLeast(lease.heldFor().minus(limitsBegan));
     if (rest.isZero()) {
-      release(lease.isHeld() ? Ending.released() : Ending.failed());
+      release(lease, lease.isHeld() ? Ending.released() : Ending.failed());
       atLeast.release();
     } else if (!lease.isHeld()) {
-      release(Ending.failed());
+      release(lease, Ending.failed());
     } else {
-      release(Ending.released().withKeep(rest));
+      release(lease, Ending.released().withKeep(rest));
       if (isKept()) {
         atLeast.release(); // The job's own lock now does its work.
       }
@@ -114,7 +114,7 @@ final class Run {
     try {
       return client.inspect(lease.name()).holders().stream()
           .anyMatch(holder -> holder.token() == lease.token() && holder.finished());
-    } catch (LockException e) {
+    } catch (LockException | IllegalStateException e) { // A closed client throws the latter.
       return false;
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
@@ -122,7 +122,7 @@ final class Run {
     }
   }
 
-  private void release(Ending ending) {
+  private static void release(Lease lease, Ending ending) {
     try {
       lease.release(ending);
     } catch (LeaseLostException e) {
@@ -135,8 +135,6 @@ final class Run {
   private void onLoss(LeaseLostException loss) {
     if (loss.reason() == LeaseLostException.Reason.MAX_HOLD) {
       unlock();
-    } else {
-      interrupter.interrupt();
     }
   }
 }

@@ -1,20 +1,16 @@
 package com.example.zklock.integration;
 
 import com.example.zklock.Lease;
-import com.example.zklock.LockException;
-import java.lang.System.Logger.Level;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 
 /**
  * The leases that a registry's threads hold, and the unlocks that they owe. It has nothing for a lock that is not held.
  *
- * <p>The client's FencedLock will not do, since its unlock of a lost lease waits for the service. Spring's leader
- * initiator unlocks before it revokes, so a leader that is cut off would hear only when another already leads.
+ * <p>The client's FencedLock will not do, since its unlock may wait for the service past the lease's end. Spring's
+ * leader initiator unlocks before it revokes, so a leader that is cut off would hear only when another already leads.
  */
 final class ThreadHolds {
-  private static final System.Logger LOG = System.getLogger(ZklockRegistry.class.getName());
-
   private record Key(Thread thread, String name) {}
 
   private record Hold(Lease lease, Lease.Attachment attachment, long count) {
@@ -52,11 +48,10 @@ final class ThreadHolds {
     holds.remove(key(name));
     hold.attachment().close();
     Lease lease = hold.lease();
-    if (lease.isHeld()) {
-      lease.release();
-    } else {
-      releaseInBackground(lease);
-      lease.check();
+    boolean wasHeld = lease.isHeld();
+    lease.releasePromptly();
+    if (!wasHeld) {
+      lease.check(); // The release throws nothing if somebody, such as a listener, had released the lease before.
     }
   }
 
@@ -74,19 +69,5 @@ final class ThreadHolds {
 
   private static Key key(String name) {
     return new Key(Thread.currentThread(), name);
-  }
-
-  private static void releaseInBackground(Lease lost) {
-    Thread thread = new Thread(() -> releaseLost(lost), "zklock-release");
-    thread.setDaemon(true);
-    thread.start();
-  }
-
-  private static void releaseLost(Lease lost) {
-    try {
-      lost.release();
-    } catch (LockException e) {
-      LOG.log(Level.DEBUG, "gave up the lost lock \"" + lost.name() + "\"", e);
-    }
   }
 }

@@ -7,6 +7,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import com.example.zklock.LockClient;
 import com.example.zklock.testing.FakeService;
+import com.sun.net.httpserver.HttpExchange;
 import com.sun.net.httpserver.HttpServer;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -19,6 +20,7 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Consumer;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
@@ -32,6 +34,7 @@ import org.springframework.integration.support.leader.LockRegistryLeaderInitiato
 class LeaderTest {
   private static final Duration DAY = Duration.ofDays(1);
   private static final Duration QUICK = Duration.ofMillis(20);
+  private static final String REVOKED = "{'status':410,'code':'not_holder','detail':'the lease has ended','revoked':true}";
 
   private final FakeService service = new FakeService();
   private final List<Node> nodes = new ArrayList<>();
@@ -120,30 +123,50 @@ class LeaderTest {
   /** The initiator unlocks before it revokes, so that unlock must not wait for the service. */
   @Test
   void norDoesAReleaseThatKeepsFailing() throws IOException, InterruptedException {
+    assertRevokedWhileReleasesFail(410, initiator -> {});
+  }
+
+  @Test
+  void aLeaderThatYieldsIsRevokedThoughItsReleaseKeepsFailing() throws IOException, InterruptedException {
+    assertRevokedWhileReleasesFail(503, initiator -> initiator.getContext().yield());
+  }
+
+  @Test
+  void soIsOneThatStops() throws IOException, InterruptedException {
+    assertRevokedWhileReleasesFail(503, LockRegistryLeaderInitiator::stop);
+  }
+
+  /** A renewal that gets 410 loses the lease at once. With 503, it lasts until 2 s after its grant. */
+  private void assertRevokedWhileReleasesFail(int renewalStatus, Consumer<LockRegistryLeaderInitiator> action)
+      throws IOException, InterruptedException {
     HttpServer replica = HttpServer.create(new InetSocketAddress(InetAddress.getByAddress(new byte[] {127, 0, 0, 1}), 0), 0);
     AtomicInteger releaseStatus = new AtomicInteger(503);
+    AtomicInteger tokens = new AtomicInteger();
     replica.createContext("/", exchange -> {
-      if (exchange.getRequestMethod().equals("DELETE")) {
-        exchange.sendResponseHeaders(releaseStatus.get(), -1);
-        exchange.close();
-        return;
+      switch (exchange.getRequestMethod()) {
+        case "DELETE" -> exchange.sendResponseHeaders(releaseStatus.get(), -1);
+        case "PUT" -> answer(exchange, 200, "{'name':'leader','token':" + tokens.incrementAndGet()
+            + ",'mode':'exclusive','ttl_seconds':4,'renew_after_seconds':1,'waited_seconds':0}");
+        default -> answer(exchange, renewalStatus, renewalStatus == 410 ? REVOKED : "{}");
       }
-      boolean grants = exchange.getRequestMethod().equals("PUT");
-      String answer = grants
-          ? "{'name':'leader','token':1,'mode':'exclusive','ttl_seconds':10,'renew_after_seconds':1,'waited_seconds':0}"
-          : "{'status':410,'code':'not_holder','detail':'the lease has ended','revoked':true}";
-      exchange.sendResponseHeaders(grants ? 200 : 410, 0);
-      exchange.getResponseBody().write(answer.replace('\'', '"').getBytes(UTF_8));
       exchange.close();
     });
     replica.start();
     String url = "http://127.0.0.1:" + replica.getAddress().getPort();
     try (LockClient client = LockClient.builder().urls(url).retryFor(DAY).build()) {
-      new Node(client, QUICK, Duration.ZERO).expect("granted", "revoked");
+      Node node = new Node(client, QUICK, Duration.ZERO);
+      node.expect("granted");
+      action.accept(node.initiator);
+      node.expect("revoked");
       releaseStatus.set(204);
     } finally {
       replica.stop(0);
     }
+  }
+
+  private static void answer(HttpExchange exchange, int status, String json) throws IOException {
+    exchange.sendResponseHeaders(status, 0);
+    exchange.getResponseBody().write(json.replace('\'', '"').getBytes(UTF_8));
   }
 
   private void assertRevokedOnLoss(Node node) throws InterruptedException {
