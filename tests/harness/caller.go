@@ -74,6 +74,9 @@ func NewCaller(addr string) (*Caller, error) {
 	}}, nil
 }
 
+// BaseURL is where the requests go, without a slash at the end.
+func (c *Caller) BaseURL() string { return c.base }
+
 // Unchecked returns a Caller for a benchmark's load. It does not spend time on
 // openapi.yaml, and keeps thousands of connections open.
 func (c *Caller) Unchecked() *Caller {

@@ -5,10 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"os"
-	"os/exec"
-	"path/filepath"
-	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -16,7 +12,6 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
-	"example.com/zklock/internal/ensemble"
 	"example.com/zklock/tests/harness"
 )
 
@@ -51,58 +46,6 @@ func TestDrainingReplicaServesUntilASecondSignal(t *testing.T) {
 	require.NoError(t, replica.Terminate())
 	require.Zero(t, replica.ExitStatus(t))
 	start(t, root).WantHeld(t, grant.Lease)
-}
-
-// needNginx returns the path of nginx. Without one it skips the test, except in
-// CI, which must run them all.
-func needNginx(t *testing.T) string {
-	t.Helper()
-	for _, name := range []string{"nginx", "/usr/sbin/nginx"} {
-		if path, err := exec.LookPath(name); err == nil {
-			return path
-		}
-	}
-	const reason = "nginx is not installed; run apt-get install nginx-light, or brew install nginx"
-	if os.Getenv("CI") == "true" {
-		t.Fatal(reason)
-	}
-	t.Skip(reason)
-	return ""
-}
-
-// upstream is a replica, or something in front of one.
-type upstream interface{ Addr() string }
-
-// startNginx runs deploy/nginx.conf, with its addresses and directories changed.
-func startNginx(t *testing.T, binary string, first, second upstream) *harness.Caller {
-	t.Helper()
-	shipped, err := os.ReadFile("../../deploy/nginx.conf")
-	require.NoError(t, err)
-	port, err := ensemble.FreePort()
-	require.NoError(t, err)
-	dir, addr := t.TempDir(), fmt.Sprint("127.0.0.1:", port)
-	local := "\nhttp { access_log off;\n"
-	for _, kind := range []string{"client_body", "proxy", "fastcgi", "uwsgi", "scgi"} {
-		local += kind + "_temp_path tmp;\n"
-	}
-	config := strings.NewReplacer("\nhttp {", local, "127.0.0.1:8080", addr, "127.0.0.1:8081", first.Addr(), "127.0.0.1:8082", second.Addr()).Replace(string(shipped))
-	write(t, filepath.Join(dir, "nginx.conf"), "daemon off; master_process off; pid pid;\n"+config)
-
-	// One process can be killed cleanly, but it ignores worker_rlimit_nofile.
-	var log strings.Builder
-	cmd := exec.CommandContext(t.Context(), "sh", "-c", `ulimit -n "$(ulimit -Hn)"; exec "$@"`, "sh", binary, "-p", dir, "-c", "nginx.conf", "-e", "stderr")
-	cmd.Stderr = &log
-	require.NoError(t, cmd.Start())
-	t.Cleanup(func() {
-		_ = cmd.Wait() // killed with the test's context
-		if t.Failed() {
-			t.Logf("nginx's log ends:\n%s", log.String()[max(0, log.Len()-4000):])
-		}
-	})
-	proxy, err := harness.NewCaller(addr)
-	require.NoError(t, err)
-	require.NoError(t, proxy.WaitFor(harness.Context(t), "/readyz"))
-	return proxy
 }
 
 // load is callers that follow the contract: they repeat after a 503, and take
@@ -168,10 +111,9 @@ func (l *load) contend(ctx context.Context) error {
 // It is serial, because it restarts the shared ensemble.
 func TestRollingRestartBehindNginxLosesNoLease(t *testing.T) {
 	const holders, ttl = 8, 15 * time.Second
-	nginx := needNginx(t)
 	root := harness.NewRoot()
 	replicas := []*harness.Replica{start(t, root, "--drain", "500ms"), start(t, root, "--drain", "500ms")}
-	l := &load{proxy: startNginx(t, nginx, replicas[0], replicas[1])}
+	l := &load{proxy: harness.StartNginx(t, replicas[0].Addr(), replicas[1].Addr())}
 	running, stop := context.WithCancel(t.Context())
 	defer stop()
 	callers, ctx := errgroup.WithContext(running)

@@ -22,10 +22,9 @@ import (
 // It is serial, because its crowd would slow the others.
 func TestNginxCarriesACrowdAndLeavesAFrozenReplica(t *testing.T) {
 	const holders, waiters = 40, 2000
-	nginx := needNginx(t)
 	root := harness.NewRoot()
 	first, second := start(t, root), start(t, root)
-	proxy := startNginx(t, nginx, first, second)
+	proxy := harness.StartNginx(t, first.Addr(), second.Addr())
 	name := func(i int) string { return fmt.Sprint("a b/%41?/", i%holders) } // nginx must not decode it twice
 	grants := proxy.AllOK(t, holders, func(i int) harness.Request { return harness.Take(name(i)) })
 	var c crowd
@@ -55,7 +54,7 @@ func TestNginxCarriesACrowdAndLeavesAFrozenReplica(t *testing.T) {
 	grants = grants[:holders-1]
 
 	// A second nginx has no memory of those failures.
-	proxy = startNginx(t, nginx, first, second)
+	proxy = harness.StartNginx(t, first.Addr(), second.Addr())
 	require.NoError(t, first.Freeze())
 	t.Logf("with a replica frozen, the slowest renewal took %v", renewAll())
 	for _, grant := range grants[:4] {
@@ -65,9 +64,8 @@ func TestNginxCarriesACrowdAndLeavesAFrozenReplica(t *testing.T) {
 
 // It is serial, because nginx gives a POST little time, and this one takes much to read.
 func TestNginxPassesTheLargestBulkRenewal(t *testing.T) {
-	nginx := needNginx(t)
 	replica := start(t, harness.NewRoot())
-	proxy := startNginx(t, nginx, replica, replica)
+	proxy := harness.StartNginx(t, replica.Addr(), replica.Addr())
 	body := fmt.Sprintf(`{"leases":[{"name":"a","token":%d}]}`, proxy.OK(t, harness.Take("a")).Lease.Token)
 	body += strings.Repeat(" ", 2<<20-len(body))
 	answer := proxy.OK(t, harness.Request{Method: http.MethodPost, Target: "/locks", Body: body})
@@ -76,9 +74,8 @@ func TestNginxPassesTheLargestBulkRenewal(t *testing.T) {
 
 func TestNginxPassesANameInHistoryUnchanged(t *testing.T) {
 	t.Parallel()
-	nginx := needNginx(t)
 	replica := start(t, harness.NewRoot())
-	proxy := startNginx(t, nginx, replica, replica)
+	proxy := harness.StartNginx(t, replica.Addr(), replica.Addr())
 	// Each would find another's holds, or none, if it were decoded twice or resolved.
 	for _, name := range []string{"a/b", "a%2Fb", "a%252Fb", "a b/%41?#+é", "locks/%2e%2e/a"} {
 		first := proxy.OK(t, harness.TakeBlocking(name))
@@ -95,23 +92,19 @@ func TestNginxPassesANameInHistoryUnchanged(t *testing.T) {
 	require.Equal(t, replica.Holds(t, "a/b"), proxy.OK(t, harness.Get("/history/a/b")).History.Holds)
 }
 
-type front struct{ *httptest.Server }
-
-func (f front) Addr() string { return f.Listener.Addr().String() }
-
 func TestAPutThatNginxRepeatsIsNotRefusedByItsOwnGrant(t *testing.T) {
 	t.Parallel()
-	nginx := needNginx(t)
 	forward := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: start(t, harness.NewRoot()).Addr()})
 	var cut atomic.Bool
-	losesOneAnswer := front{httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	losesOneAnswer := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Method == http.MethodPut && cut.CompareAndSwap(false, true) {
 			forward.ServeHTTP(httptest.NewRecorder(), r)
 			panic(http.ErrAbortHandler)
 		}
 		forward.ServeHTTP(w, r)
-	}))}
+	}))
 	t.Cleanup(losesOneAnswer.Close)
-	proxy := startNginx(t, nginx, losesOneAnswer, losesOneAnswer)
+	addr := losesOneAnswer.Listener.Addr().String()
+	proxy := harness.StartNginx(t, addr, addr)
 	require.True(t, proxy.OK(t, harness.Acquire("a", harness.Claim{TTL: harness.Long})).Lease.Replayed)
 }

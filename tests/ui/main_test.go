@@ -58,11 +58,9 @@ func TestMain(m *testing.M) {
 	}))
 }
 
-func findChromium() string { return find("chromium", "chromium-browser", "google-chrome") }
-
-// find returns the path of the first of these programs that is installed, or "".
-func find(names ...string) string {
-	for _, name := range names {
+// findChromium returns the browser's path, or "".
+func findChromium() string {
+	for _, name := range []string{"chromium", "chromium-browser", "google-chrome"} {
 		if path, err := exec.LookPath(name); err == nil {
 			return path
 		}
@@ -70,19 +68,17 @@ func find(names ...string) string {
 	return ""
 }
 
-// need skips a test that lacks a tool, except in CI, which must run them all.
-func need(t *testing.T, found bool, reason string) {
-	t.Helper()
-	if !found && os.Getenv("CI") == "true" {
-		t.Fatal(reason)
-	} else if !found {
-		t.Skip(reason)
-	}
-}
-
+// needChromium skips a test without the browser, except in CI, which must run them all.
 func needChromium(t *testing.T) {
 	t.Helper()
-	need(t, browser != nil, "Chromium is not on PATH; install it (on Debian, apt-get install chromium)")
+	if browser != nil {
+		return
+	}
+	const reason = "Chromium is not on PATH; install it (on Debian, apt-get install chromium)"
+	if os.Getenv("CI") == "true" {
+		t.Fatal(reason)
+	}
+	t.Skip(reason)
 }
 
 // launch starts a replica that outwaits a busy machine, since a page whose clock stands still would not retry a 503.
