@@ -39,6 +39,7 @@ func TestAKeyIsOfferedOnlyWhatItMayDo(t *testing.T) {
 	b.want("#holders :is(.owner, .end, .may-not)", "billing-7", "This key may not end this lease.")
 
 	switchTo(billing, "billing (lock)")
+	b.click("#rows tr:nth-child(2) .name")
 	b.want("#holders :is(.owner, .end, .may-not)", "billing-7", "Revoke…")
 	b.click("#back")
 	b.want("#rows :is(.name, .end, .companions:not(:empty))", "billing/migrate", "billing/own", "Revoke…", "billing/wide", "with other names")
@@ -47,6 +48,7 @@ func TestAKeyIsOfferedOnlyWhatItMayDo(t *testing.T) {
 	b.want("#block :is(button, #may-not-clear)", "This key may not clear it.")
 
 	switchTo(admin, "ops (admin)")
+	b.click("#concerns .subject")
 	b.click("#offer-clear")
 	b.want("#confirm .owner", "dana (principal ops)")
 	b.proceed("repaired")

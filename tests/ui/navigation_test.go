@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/require"
 )
 
@@ -80,10 +81,30 @@ func TestThePlaceInAListIsKept(t *testing.T) {
 	run(b, chromedp.Reload())
 	wantPlace()
 
+	b.awaitIdle() // Each first answer restores the place, and a script that scrolls does not stop that as a reader does.
 	b.do(`scrollTo(0, 100)`)
 	b.wantTrue(`history.state.place.scroll === 100`)
 	run(b, chromedp.Reload())
 	b.wantTrue(`scrollY === 100`)
+}
+
+// JavaScript counts U+FEFF as white space, and a replica does not.
+func TestOnlyWhiteSpaceIsTrimmedFromAName(t *testing.T) {
+	const marked = "\ufeffjob"
+	s, b := begin(t)
+	s.hold("job", "plain")
+	s.hold(marked, "marked")
+	b.open("ui?lock=%20%EF%BB%BFjob%C2%A0")
+	b.want("#holders .owner", "marked")
+
+	b.click("#back")
+	b.click("#prefix")
+	b.paste(" " + marked)
+	b.want("#rows .name", marked)
+	b.click("#open-name")
+	b.paste(marked + " ")
+	b.press(kb.Enter)
+	b.want("#holders .owner", "marked")
 }
 
 func TestLeavingClosesTheDialog(t *testing.T) {

@@ -96,6 +96,59 @@ func TestAHungReplicaShowsLateDataAndNoOverdueLease(t *testing.T) {
 	b.want("#health", "Ensemble reachable")
 }
 
+func TestNavigatingDoesNotHideAnOutage(t *testing.T) {
+	s, b := begin(t)
+	b.manual = true
+	b.open("ui")
+	b.want("#attention-title", "Nothing needs a person")
+	b.awaitIdle()
+	// A click would wait for the requests that hang.
+	changeFilter := func() { b.activate("#only-blocked") }
+	wantTrouble := func(light, banner string) {
+		t.Helper()
+		b.want("#health", light)
+		b.wantPart("#trouble", banner)
+		b.want("#attention-note", "Not known now.")
+	}
+
+	s.hang("/")
+	for range 3 {
+		b.advance(2 * time.Second)
+		changeFilter()
+	}
+	wantTrouble("Data is late", "not answering")
+
+	b.advance(8 * time.Second)
+	wantTrouble("Connection lost", "no answer came")
+	changeFilter()
+	wantTrouble("Connection lost", "no answer came")
+
+	s.mend()
+	changeFilter()
+	b.want("#health", "Ensemble reachable")
+	b.want("#trouble")
+}
+
+func TestTheNextViewInheritsNeitherARefusalNorALongPause(t *testing.T) {
+	s, b := begin(t)
+	b.manual = true
+	b.open("ui?lock=a//b")
+	b.wantPart("#trouble", "This cannot be shown")
+	s.hang("/")
+	b.activate("#back")
+	b.want("#trouble")
+
+	s.mend()
+	b.activate("#to-usage")
+	b.want("#health", "Ensemble reachable")
+	b.advance(9 * time.Second)
+	s.hang("/")
+	b.activate("#usage .back")
+	b.want("#trouble")
+	b.advance(3500 * time.Millisecond)
+	b.want("#health", "Data is late")
+}
+
 // The proxy plays a lease that ends a second after it is read, and so before the next refresh.
 func TestALeaseThatMayHaveBeenRenewedIsNotCalledOverdue(t *testing.T) {
 	s, b := begin(t)

@@ -62,6 +62,8 @@ func TestUsage(t *testing.T) {
 	})
 	b.click("#change-key")
 	b.enterKey("Use another key", admin)
+	b.want("#principal", "ops (admin)")
+	b.click("#to-usage")
 	b.want("#principals .principal", team, "ops")
 	b.want("#health", "Ensemble reachable")
 	b.onEveryScreen("usage")

@@ -151,10 +151,7 @@ func TestSigningOutReachesOtherTabsAndTheDocs(t *testing.T) {
 
 func TestARevokedKeyTakesItsDataWithIt(t *testing.T) {
 	s, b, key, _ := beginSignedIn(t)
-	s.intercept(func(_ http.ResponseWriter, r *http.Request) bool {
-		r.Header.Set("Authorization", "Bearer revoked")
-		return false
-	})
+	s.revoke(key)
 	b.want("#key-title", "That key was not accepted")
 	b.wantNoTrace(key)
 }

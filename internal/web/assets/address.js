@@ -1,6 +1,6 @@
 // The address says what the page shows, and each entry of the browser's history remembers the reader's place.
 import { body, byId } from "./dom.js";
-import { signOuts } from "./key.js";
+import { currentUser, signOuts } from "./key.js";
 
 /**
  * A View is the list, with its filters and cursor. With lock, it is that lock, with the cursor of its
@@ -11,7 +11,7 @@ import { signOuts } from "./key.js";
  * @typedef {{focus?: string, scroll?: number}} Place
  *
  * An Entry is the state in the browser's history. Cursors only lead forwards, so it keeps those of the earlier pages.
- * @typedef {{signOuts?: number, cursor?: string[], before?: string[], place?: Place, listPlace?: Place, keyRefused?: boolean}} Entry
+ * @typedef {{signOuts?: number, user?: string, cursor?: string[], before?: string[], place?: Place, listPlace?: Place, keyRefused?: boolean}} Entry
  */
 
 const viewFields = ["prefix", "state", "cursor", "lock", "before", "holders", "waiters", "show"];
@@ -26,6 +26,12 @@ let onView = () => {};
 
 /** @type {() => "list"|"detail"|"usage"} */
 export const section = () => (view.lock ? "detail" : view.show === "usage" ? "usage" : "list");
+
+/**
+ * String's own trim also takes U+FEFF, with which a lock's name may begin or end.
+ * @type {(text: string) => string}
+ */
+export const trimSpace = (text) => text.replace(/^\p{White_Space}+|\p{White_Space}+$/gu, "");
 
 /** @type {(shown: Partial<View>) => string} */
 export function addressOf(shown) {
@@ -44,6 +50,19 @@ export const entry = () => history.state ?? {};
 
 /** @type {(changes: Entry) => void} */
 export const updateEntry = (changes) => history.replaceState({ ...entry(), ...changes }, "");
+
+/**
+ * An entry stays its user's while the tab has no key, since the next key may be theirs too.
+ * @type {() => Entry}
+ */
+const ownership = () => ({ signOuts: signOuts(), user: currentUser() || entry().user });
+
+/** isAnothers says whether the entry is from before a sign-out, or from another principal. */
+function isAnothers() {
+  const now = ownership();
+  const then = entry();
+  return (then.signOuts ?? now.signOuts) !== now.signOuts || (then.user ?? now.user) !== now.user;
+}
 
 /** forgetEntry makes the current entry a plain list. */
 export const forgetEntry = () => history.replaceState({ signOuts: signOuts() }, "", "ui");
@@ -76,16 +95,16 @@ export function restorePlace(complete) {
 function readAddress(place) {
   clearTimeout(scrollTimer);
   const query = new URLSearchParams(location.search);
-  view = Object.fromEntries(viewFields.map((name) => [name, (query.get(name) ?? "").trim()]));
+  view = Object.fromEntries(viewFields.map((name) => [name, trimSpace(query.get(name) ?? "")]));
   onView();
   pendingPlace = place;
   restorePlace(false);
 }
 
-/** followEntry shows an entry that the browser has gone to, unless it is from before a sign-out. */
+/** followEntry shows an entry that the browser has gone to, unless it is another user's. */
 export function followEntry() {
-  if ((entry().signOuts ?? signOuts()) !== signOuts()) forgetEntry();
-  updateEntry({ signOuts: signOuts() });
+  if (isAnothers()) forgetEntry();
+  updateEntry(ownership());
   readAddress(entry().place ?? { scroll: 0 });
 }
 
@@ -104,7 +123,7 @@ export function go(address, changes) {
 
 /** @type {(address: string) => void} */
 export function replace(address) {
-  history.replaceState({ signOuts: signOuts() }, "", address);
+  history.replaceState(ownership(), "", address);
   readAddress(undefined);
 }
 

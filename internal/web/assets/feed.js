@@ -21,7 +21,7 @@ export class Feed {
   answer;
   /** @type {Failure|undefined} of the latest read */
   failure;
-  /** @type {Moment|undefined} when the answer was asked for */
+  /** @type {Moment|undefined} when the last answer was asked for */
   askedAt;
   running = false;
   #how;
@@ -71,6 +71,13 @@ export class Feed {
     this.answer = this.failure = this.askedAt = undefined;
     this.#pauseMs = 0;
     this.#startedAt = moment();
+  }
+
+  /** askAnew reads something else now. Until that works, a failure stays, and the time since the last answer runs on. */
+  askAnew() {
+    this.answer = undefined;
+    this.#pauseMs = Math.min(this.#pauseMs, this.ageMs); // What is left of the pause is skipped.
+    this.refresh();
   }
 
   /** refresh abandons a read that is under way, and reads now if the feed runs. */

@@ -3,6 +3,7 @@
 export const base = new URL("..", import.meta.url);
 
 const keyItem = `zklock key for ${base.pathname}`;
+const userItem = `zklock user for ${base.pathname}`;
 // The browser counts its sign-outs, and a tab notes the count at which it got its key. So a
 // sign-out also reaches tabs that are asleep, or that were closed and are opened again.
 const signOutsItem = `zklock sign-outs for ${base.pathname}`;
@@ -22,28 +23,52 @@ function stored(use) {
 /** @type {() => number} */
 export const signOuts = () => Number(stored(() => localStorage.getItem(signOutsItem)));
 
+function removeKey() {
+  for (const item of [keyItem, userItem]) stored(() => sessionStorage.removeItem(item));
+}
+
 /** @type {() => string} */
 function loadKey() {
-  if (Number(stored(() => sessionStorage.getItem(signOutsItem))) !== signOuts()) stored(() => sessionStorage.removeItem(keyItem));
+  if (Number(stored(() => sessionStorage.getItem(signOutsItem))) !== signOuts()) removeKey();
   return stored(() => sessionStorage.getItem(keyItem)) ?? "";
 }
 
 let key = loadKey();
+let user = stored(() => sessionStorage.getItem(userItem)) ?? "";
 const signOutsAtLoad = signOuts();
 
 // A document that comes out of the back/forward cache may send a request before it hears "pageshow".
 export const currentKey = () => (signOuts() === signOutsAtLoad ? key : "");
 
-/** @type {(value: string) => void} */
-export function setKey(value) {
+/** currentUser tells the key's principal from others. Without a key, it is empty. */
+export const currentUser = () => (currentKey() ? user : "");
+
+/**
+ * The browser's history outlasts a key, so it gets a hash (FNV-1a) and not the principal's name.
+ * @type {(principal: string) => string}
+ */
+function hashOf(principal) {
+  const bytes = new TextEncoder().encode(principal);
+  return String(bytes.reduce((hash, byte) => Math.imul(hash ^ byte, 0x01000193), 0x811c9dc5));
+}
+
+/** @type {(value: string, principal: string) => void} */
+export function setKey(value, principal) {
   key = value;
+  user = hashOf(principal);
   stored(() => sessionStorage.setItem(signOutsItem, signOuts()));
-  stored(() => (value ? sessionStorage.setItem(keyItem, value) : sessionStorage.removeItem(keyItem)));
+  stored(() => sessionStorage.setItem(userItem, user));
+  stored(() => sessionStorage.setItem(keyItem, key));
+}
+
+export function forgetKey() {
+  key = "";
+  removeKey();
 }
 
 export function signOut() {
   stored(() => localStorage.setItem(signOutsItem, signOuts() + 1));
-  setKey("");
+  forgetKey();
 }
 
 /**

@@ -1,6 +1,6 @@
 // Draws the table of locks, and follows its filters.
 import { access, coverage, describeCoverage } from "./access.js";
-import { addressFromList, addressOf, follow, go, replace, view } from "./address.js";
+import { addressFromList, addressOf, follow, go, replace, trimSpace, view } from "./address.js";
 import { byId, fill, fromTemplate, reconcile, setText } from "./dom.js";
 import { offerEnd } from "./end.js";
 import { prefixOf } from "./filter.js";
@@ -106,14 +106,14 @@ let typed = false;
 export function showFilters() {
   clearTimeout(typingTimer);
   typed = false;
-  if (byId("prefix").value.trim() !== view.prefix) byId("prefix").value = view.prefix;
+  if (trimSpace(byId("prefix").value) !== view.prefix) byId("prefix").value = view.prefix;
   byId("only-blocked").checked = view.state !== "";
 }
 
-const filteredAddress = () => addressOf({ prefix: byId("prefix").value.trim(), state: byId("only-blocked").checked ? "blocked" : "" });
+const filteredAddress = () => addressOf({ prefix: trimSpace(byId("prefix").value), state: byId("only-blocked").checked ? "blocked" : "" });
 
 function applyTyping() {
-  if (byId("prefix").value.trim() === view.prefix) return;
+  if (trimSpace(byId("prefix").value) === view.prefix) return;
   if (typed) replace(filteredAddress());
   else go(filteredAddress(), {});
   typed = true;
@@ -126,5 +126,5 @@ byId("prefix").oninput = () => {
 byId("only-blocked").onchange = () => go(filteredAddress(), {});
 byId("open-form").onsubmit = (event) => {
   event.preventDefault();
-  follow(addressFromList({ lock: byId("open-name").value.trim() }));
+  follow(addressFromList({ lock: trimSpace(byId("open-name").value) }));
 };

@@ -3,7 +3,7 @@ import { access } from "./access.js";
 import { entry, followEntry, forgetEntry, updateEntry } from "./address.js";
 import * as api from "./api.js";
 import { byId, discardPage, setText } from "./dom.js";
-import { currentKey, onUserChanged, setKey, signOut } from "./key.js";
+import { currentKey, forgetKey, onUserChanged, setKey, signOut } from "./key.js";
 
 const dialog = byId("key-dialog");
 let checking = new AbortController();
@@ -24,7 +24,7 @@ export function showSignedIn() {
 /** requireKey answers a 401. It puts the form in place of the page. */
 export function requireKey() {
   if (currentKey()) {
-    setKey("");
+    forgetKey();
     updateEntry({ keyRefused: true });
     discardPage();
     return;
@@ -49,8 +49,9 @@ async function tryKey(candidate) {
   checking.abort();
   checking = new AbortController();
   const { signal } = checking;
+  let granted;
   try {
-    await api.access(signal, candidate);
+    granted = await api.access(signal, candidate);
   } catch (failure) {
     if (signal.aborted) return;
     if (failure.code === "unauthorized") explainRefusal();
@@ -60,7 +61,7 @@ async function tryKey(candidate) {
   }
   if (signal.aborted) return;
   const replacesAnother = dialog.matches(":modal");
-  setKey(candidate);
+  setKey(candidate, granted.principal);
   dialog.close();
   if (replacesAnother) discardPage();
   else followEntry();

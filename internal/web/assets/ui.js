@@ -113,8 +113,10 @@ function closeDialogs() {
 let subject = ""; // The data of another filter or page stays, dimmed, until the next has come. That of another subject goes.
 
 function onView() {
-  for (const feed of feeds) if (!current().others.includes(feed)) feed.stop();
-  mainFeed.reset();
+  for (const feed of feeds) if (feed !== mainFeed && !current().others.includes(feed)) feed.stop();
+  // An outage outlasts a change of address. A refusal, which has stopped the feed, does not.
+  if (mainFeed.running) mainFeed.askAnew();
+  else mainFeed.reset();
   historyFeed.reset();
   closeDialogs();
   showNotice("");
