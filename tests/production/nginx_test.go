@@ -28,9 +28,13 @@ func TestNginxCarriesACrowdAndLeavesAFrozenReplica(t *testing.T) {
 	name := func(i int) string { return fmt.Sprint("a b/%41?/", i%holders) } // nginx must not decode it twice
 	grants := proxy.AllOK(t, holders, func(i int) harness.Request { return harness.Take(name(i)) })
 	var c crowd
-	c.send(t, proxy.Unchecked(), waiters, func(i int) harness.Request { return harness.Acquire(name(i), harness.Claim{Wait: harness.Long}) })
-	for i := range holders {
-		first.AwaitWaiters(t, name(i), waiters/holders)
+	// The crowd comes in waves. All at once, it would overload replicas that have the race detector.
+	const wave = 200
+	for sent := wave; sent <= waiters; sent += wave {
+		c.send(t, proxy.Unchecked(), wave, func(i int) harness.Request { return harness.Acquire(name(i), harness.Claim{Wait: harness.Long}) })
+		for i := range holders {
+			first.AwaitWaiters(t, name(i), sent/holders)
+		}
 	}
 	renewAll := func() (slowest time.Duration) {
 		for _, grant := range grants {
