@@ -35,7 +35,7 @@ ALL := test long-test model dist-test debian-test versions-test clients-test con
 
 # The suites start servers of their own, and must not compete for the processors.
 .NOTPARALLEL:
-.PHONY: help build run $(ALL) test-all list-tests side-by-side-test mutation-test alone-test race-build test-tools all-test-tools dist lint fuzz zookeeper faults bench
+.PHONY: help build run $(ALL) test-all list-tests side-by-side-test mutation-test alone-test race-build clients-lint test-tools all-test-tools dist lint fuzz zookeeper faults bench
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-15s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -72,13 +72,18 @@ mutation-test: zookeeper test-tools
 alone-test: zookeeper test-tools race-build
 	$(ON_RACE_BUILD) $(GO_TEST) -p 1 $(TEST_OPTIONS) $(TESTFLAGS) $(ALONE:%=./tests/%)
 
-clients-test: zookeeper test-tools race-build ## Lint and test the Python, TypeScript and Java clients, and the generated SDKs
-	$(MAKE) -C clients/python lint test
-	$(MAKE) -C clients/typescript lint test
-	$(MAKE) -C clients/java lint test
-	scripts/ensure-sdk-tools.sh
+clients-lint: ## Install the tools of the Python, TypeScript and Java clients, and lint those
+	$(MAKE) -C clients/python lint
+	$(MAKE) -C clients/typescript lint
+	$(MAKE) -C clients/java lint
 	clients/python/.venv/bin/ruff check .
 	clients/python/.venv/bin/mypy --strict --cache-dir /dev/null examples
+	scripts/ensure-sdk-tools.sh
+
+clients-test: clients-lint zookeeper test-tools race-build ## Lint and test those clients, and the generated SDKs
+	$(MAKE) -C clients/python test
+	$(MAKE) -C clients/typescript test
+	$(MAKE) -C clients/java test
 	@$(COMPILE) -tags clients $(CLIENTS)
 	$(ON_RACE_BUILD) $(GO_TEST) -tags clients -p 2 $(TEST_OPTIONS) $(TESTFLAGS) $(CLIENTS)
 
