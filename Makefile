@@ -69,8 +69,12 @@ side-by-side-test: zookeeper all-test-tools race-build
 mutation-test: zookeeper test-tools
 	$(GO_TEST) -parallel 3 $(TEST_OPTIONS) $(TESTFLAGS) ./tests/mutations
 
+# In its quiet periods a fault run demands every answer within 5 s. Under that load, two cores
+# cannot give those with the race detector. So a run without such periods looks for data races.
 alone-test: zookeeper test-tools race-build
-	$(ON_RACE_BUILD) $(GO_TEST) -p 1 $(TEST_OPTIONS) $(TESTFLAGS) $(ALONE:%=./tests/%)
+	$(ON_RACE_BUILD) $(GO_TEST) $(TEST_OPTIONS) $(TESTFLAGS) ./tests/fairness
+	$(GO_TEST) $(TEST_OPTIONS) $(TESTFLAGS) ./tests/faults/random
+	$(ON_RACE_BUILD) $(GO_TEST) $(TEST_OPTIONS) -run '^TestFaults$$' ./tests/faults/random -args -servers 3 -duration 40s -no-quiet
 
 clients-lint: ## Install the tools of the Python, TypeScript and Java clients, and lint those
 	$(MAKE) -C clients/python lint
@@ -112,7 +116,6 @@ dist: ## Build the release archives into dist/; TARGETS=linux/amd64 narrows them
 dist-test: zookeeper dist ## Check the archives, and an install from a clone
 	ZKLOCK_TEST_DIST_VERSION='$(VERSION)' $(GO_TEST) -count 1 $(TESTFLAGS) ./tests/cli/dist
 
-# No race detector here: a long run needs the speed, and make test has it.
 faults: zookeeper ## Inject faults and check the history; FAULTS_FLAGS='-seed 7 -servers 3 -duration 11m'
 	go test -count 1 -timeout 0 -v -run '^TestFaults$$' ./tests/faults/random -args $(FAULTS_FLAGS)
 

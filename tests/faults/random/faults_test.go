@@ -24,6 +24,7 @@ var (
 	callers   = flag.Int("callers", 40, "clients that never pause")
 	minOps    = flag.Int("min-ops", 0, "fewest definite answers in each run; 0 is 20 for each second")
 	minFaults = flag.Int("min-faults", 0, "fewest faults in each run; 0 is one for each 5 seconds of bursts")
+	noQuiet   = flag.Bool("no-quiet", false, "leave out the quiet periods, for replicas that the race detector slows")
 	keep      = flag.Bool("keep", false, "save the history of a run that passes, too")
 	saveIn    = flag.String("save-in", "../../../artifacts", "directory for the histories that are saved")
 )
@@ -57,6 +58,7 @@ func TestFaults(t *testing.T) {
 	backend := newBackend(t)
 	for _, cfg := range runs() {
 		cfg.Callers = *callers
+		cfg.NoQuiet = *noQuiet
 		cfg.Seed = cmp.Or(*seed, 1+rand.Uint64N(1e9))
 		cfg.Duration = cmp.Or(*duration, cfg.Duration)
 		cfg.MinAnswers = cmp.Or(*minOps, 20*int(cfg.Duration.Seconds()))

@@ -98,8 +98,8 @@ func (r *Result) Save(parent string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	again := fmt.Sprintf("make faults FAULTS_FLAGS='-seed %d -servers %d -callers %d -duration %v -min-ops %d -min-faults %d'\n",
-		r.Seed, r.Servers, r.Callers, r.Duration, r.MinAnswers, r.MinFaults)
+	again := fmt.Sprintf("make faults FAULTS_FLAGS='-seed %d -servers %d -callers %d -duration %v -min-ops %d -min-faults %d -no-quiet=%t'\n",
+		r.Seed, r.Servers, r.Callers, r.Duration, r.MinAnswers, r.MinFaults, r.NoQuiet)
 	err = errors.Join(
 		os.WriteFile(filepath.Join(dir, "summary.txt"), []byte(again+r.Summary()), 0o644),
 		writeFile(filepath.Join(dir, "history.jsonl"), func(w io.Writer) error { return checker.Write(w, r.History) }),

@@ -38,6 +38,7 @@ type Config struct {
 	MinAnswers int  // calls answered 200, 202, 204, 409 or 410
 	MinFaults  int  // not counting the clients' own mishaps
 	EveryKind  bool // each kind of fault must have had a turn
+	NoQuiet    bool // faults fill the run, so no call is judged on progress
 	Progress   io.Writer
 }
 
@@ -108,11 +109,16 @@ func Run(ctx context.Context, backend harness.Backend, cfg Config) (*Result, err
 
 	began := time.Now()
 	// One grant in fifty answers tells a working service from one that only refuses.
-	result.Report = checker.Check(log.history, checker.Options{
+	options := checker.Options{
 		MinAnswers: cfg.MinAnswers, MinGrants: max(cfg.MinAnswers/50, 1), MinFaults: cfg.MinFaults + 1, // with the last restart
-		MinQuiet: cfg.minQuiet(), MinWaits: minQuietWaits, MinRenewals: minQuietRenewals,
 		MinExpiries: int(cfg.Duration / (100 * time.Second)), MinAudited: minAudited, MinAuditedBlocks: 1, Unsettled: auditErr != nil,
-	})
+	}
+	if !cfg.NoQuiet {
+		options.MinQuiet = cfg.minQuiet()
+		options.MinWaits = minQuietWaits
+		options.MinRenewals = minQuietRenewals
+	}
+	result.Report = checker.Check(log.history, options)
 	result.Checking, result.Trapped, result.measures = time.Since(began), log.trapped, measure(log.history, result.Elapsed)
 	result.Features = log.features
 	result.History, result.Faults, result.Mishaps, result.Err = log.history, log.faults, log.mishaps, log.err()

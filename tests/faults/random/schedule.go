@@ -56,6 +56,9 @@ func newSchedule(cfg Config, r *rig, gateways []*gateway, log *recorder) *schedu
 
 // run fits each burst to the time that is left.
 func (s *schedule) run(ctx context.Context) error {
+	if s.NoQuiet {
+		return s.burst(ctx, s.Duration, true)
+	}
 	for left := s.cycles(); left > 0 && ctx.Err() == nil && !s.full(); left-- {
 		var settling time.Duration
 		if s.timeInBursts() > 0 {
