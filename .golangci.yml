@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  timeout: 10m
+  timeout: 45m # .ci/run gives it only the time that the tests leave.
 
 linters:
   default: standard

@@ -174,12 +174,11 @@ def check(lease: zklock.BaseLease, block_seconds: float) -> None:
 
 
 def increment(url: str, token: int) -> None:
-    parts = urlsplit(url)
-    with closing(HTTPConnection(parts.netloc)) as counter:
-        counter.request("GET", f"{parts.path}?token={token}")
+    with closing(HTTPConnection(urlsplit(url).netloc)) as counter:
+        counter.request("GET", f"/?token={token}")
         answer = counter.getresponse()
         if answer.status < 300:
-            counter.request("PUT", f"{parts.path}?token={token}&value={int(answer.read()) + 1}")
+            counter.request("PUT", f"/?token={token}&value={int(answer.read()) + 1}")
             answer = counter.getresponse()
     emit("incremented", accepted=answer.status < 300)
 
