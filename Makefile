@@ -66,8 +66,8 @@ side-by-side-test: zookeeper all-test-tools race-build
 	@$(COMPILE) $(LONG:%=./tests/%)
 	$(ON_RACE_BUILD) $(GO_TEST) $(SIDE_BY_SIDE) $(TEST_OPTIONS) $(TESTFLAGS) $(LONG:%=./tests/%)
 
-mutation-test: zookeeper test-tools
-	$(GO_TEST) -parallel 3 $(TEST_OPTIONS) $(TESTFLAGS) ./tests/mutations
+mutation-test: zookeeper test-tools ## Check that the tests catch deliberate mistakes; MUTATION_FLAGS=-short skips the fault runs
+	$(GO_TEST) -parallel 3 $(TEST_OPTIONS) -timeout 45m $(MUTATION_FLAGS) $(TESTFLAGS) ./tests/mutations
 
 # In its quiet periods a fault run demands every answer within 5 s. Under that load, two cores
 # cannot give those with the race detector. So a run without such periods looks for data races.

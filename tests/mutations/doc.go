@@ -21,6 +21,11 @@
 //	node-name-without-its-nonce           A delayed delete hits the next holder.
 //	a-format-1-holder-that-is-moved       A stored holder of format 1 is not renewed in place.
 //	xids-that-count-from-one              A renewal is answered with another write's success.
+//	a-grant-that-follows-any-other        A grant in flight succeeds behind one that failed.
+//	a-release-inside-a-readers-grant      A reader is called before the writer's release is applied.
+//	a-waiter-that-is-forgotten            Its node stays, and others wait beside a free lock.
+//	a-waiter-that-anybody-may-pass        A distant waiter loses every race.
+//	a-holder-that-never-pauses            A distant replica answers 503 for a lock that is renewed quickly.
 //	a-grant-rule-that-ignores-a-block     A blocked lock is granted.
 //	a-failure-that-is-handed-over         The waiter beside a holder that fails is granted.
 //	a-grant-taken-back-as-an-expiry       A caller that hung up leaves a block.
@@ -38,4 +43,7 @@
 // The last three do no harm on a ZooKeeper that lacks ZOOKEEPER-4846, such as Debian's
 // 3.8.0. So before 3.9.4 the suite only checks that they fit, and logs that they were not
 // tried. Both tests/snapshots and a short fault run must catch the first of them.
+//
+// The catches by a fault run take a minute or more each, one after another, because they
+// need the whole machine. With -short, the suite only checks that their patches fit.
 package mutations

@@ -93,6 +93,10 @@ func TestEachDeliberateBreakIsCaught(t *testing.T) {
 				t.Logf("NOT TRIED: the ZooKeeper in %s may lack ZOOKEEPER-4846, and then hides no holder", zooKeeper.Home)
 				return
 			}
+			if c.test == shortFaultRun && testing.Short() {
+				t.Log("NOT TRIED: -short leaves out the fault runs")
+				return
+			}
 			runTest := suites.build(t, c, overlay)
 			var output string
 			for attempt := range attempts {
