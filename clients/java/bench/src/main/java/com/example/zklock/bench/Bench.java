@@ -16,10 +16,11 @@ public final class Bench {
   private static final String USAGE = """
       Give a replica's URL and its ZooKeeper servers, as "make run" prints them:
         make -C clients/java bench URL=http://127.0.0.1:8080 ZK=HOST:PORT,HOST:PORT,HOST:PORT
-      ROUND_MS (1500) is the length of a round. The whole takes about 90 times that.""";
+      ROUND_MS (1500) is the length of a round. The whole takes about 110 times that.""";
 
   private static final int ROUNDS = 6;
-  private static final int WARM_UP_ROUNDS = 2;
+  /** On two cores, the JVM spends a quarter of them for some 25 s on compiling the JDK's HTTP client. */
+  private static final int WARM_UP_ROUNDS = 6;
   private static final int HOLDING_ROUNDS = 12;
 
   private interface Workload {
