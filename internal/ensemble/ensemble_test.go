@@ -5,6 +5,8 @@ package ensemble_test
 import (
 	"context"
 	"errors"
+	"fmt"
+	"os"
 	"path/filepath"
 	"testing"
 	"time"
@@ -68,6 +70,44 @@ func TestStartReportsTheLogOfAServerThatEnds(t *testing.T) {
 	exit, ok := errors.AsType[*ensemble.ExitError](err)
 	require.True(t, ok, "got %v", err)
 	require.Contains(t, exit.LogTail, `"soon"`)
+}
+
+// ZooKeeper cannot be made to lose its race, so a script ends as it does, and then runs it.
+func TestOnlyAServerThatLosesTheReplayRaceIsStartedAgain(t *testing.T) {
+	const raced = "Committed proposal cached out of order: 0x100000088 is not the next proposal of 0x100000086"
+	for name, c := range map[string]struct {
+		says          string
+		status, times int
+		serves        bool
+	}{
+		"the race":                {raced, 0, 2, true},
+		"the race without an end": {raced, 0, 100, false},
+		"a hole in the log":       {raced, 1, 1, false},
+		"another cause":           {"QuorumPeer main thread exited", 0, 1, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			cfg := config(t, 1)
+			t.Setenv("REAL_JAVA", cfg.Install.Java)
+			cfg.Install.Java = filepath.Join(t.TempDir(), "java")
+			script := fmt.Sprintf(`#!/bin/sh
+echo >>runs
+[ $(wc -l <runs) -gt %d ] && exec "$REAL_JAVA" "$@"
+echo '%s'
+exit %d
+`, c.times, c.says, c.status)
+			require.NoError(t, os.WriteFile(cfg.Install.Java, []byte(script), 0o700))
+
+			e, err := ensemble.Start(t.Context(), cfg)
+			if err == nil {
+				defer e.Stop()
+			}
+			if c.serves {
+				require.NoError(t, err)
+			} else {
+				require.ErrorContains(t, err, c.says)
+			}
+		})
+	}
 }
 
 func TestFreePortNeverRepeats(t *testing.T) {

@@ -48,19 +48,24 @@ const (
 // LogTail returns the last lines of the server's log. Stack frames are left
 // out, since they would crowd out the messages.
 func (s *Server) LogTail() string {
-	f, err := os.Open(s.LogPath())
+	text, err := s.logEnd()
 	if err != nil {
 		return err.Error()
+	}
+	lines := slices.DeleteFunc(strings.Split(strings.TrimSpace(text), "\n"), func(line string) bool {
+		return strings.HasPrefix(line, "\tat ")
+	})
+	return strings.Join(lines[max(0, len(lines)-tailLines):], "\n")
+}
+
+func (s *Server) logEnd() (string, error) {
+	f, err := os.Open(s.LogPath())
+	if err != nil {
+		return "", err
 	}
 	defer f.Close()
 	// Seeking fails on a shorter file, which is then read from its start.
 	_, _ = f.Seek(-tailBytes, io.SeekEnd)
 	text, err := io.ReadAll(io.LimitReader(f, tailBytes))
-	if err != nil {
-		return err.Error()
-	}
-	lines := slices.DeleteFunc(strings.Split(strings.TrimSpace(string(text)), "\n"), func(line string) bool {
-		return strings.HasPrefix(line, "\tat ")
-	})
-	return strings.Join(lines[max(0, len(lines)-tailLines):], "\n")
+	return string(text), err
 }

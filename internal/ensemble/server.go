@@ -21,25 +21,18 @@ type Server struct {
 	dir   string
 	ports Ports
 
-	mu     sync.Mutex
-	config Config
-	jvm    *jvm // nil before Start and after Kill
-	frozen bool
+	mu       sync.Mutex
+	config   Config
+	jvm      *jvm // nil before Start and after Kill
+	frozen   bool
+	restarts int // after the replay race
 }
 
 // jvm is one run of a server.
 type jvm struct {
-	cmd  *exec.Cmd
-	done chan struct{} // closed once the process has been reaped
-}
-
-func (j *jvm) ended() bool {
-	select {
-	case <-j.done:
-		return true
-	default:
-		return false
-	}
+	cmd   *exec.Cmd
+	done  chan struct{} // closed once the process has been reaped
+	ended bool          // by itself, and for good; Server.mu guards it
 }
 
 // ExitError reports a server that ended without being told to.
@@ -94,6 +87,11 @@ func (s *Server) Start() error {
 	if s.running() {
 		return nil
 	}
+	return s.launch()
+}
+
+// launch needs s.mu held.
+func (s *Server) launch() error {
 	log, err := os.OpenFile(s.LogPath(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return fmt.Errorf("open the log of ZooKeeper server %d: %w", s.id, err)
@@ -115,6 +113,7 @@ func (s *Server) Start() error {
 		_ = cmd.Wait() // Err reports the outcome, from cmd.ProcessState
 		release()
 		close(j.done)
+		s.afterExit(j)
 	}()
 	s.jvm, s.frozen = j, false
 	return nil
@@ -152,11 +151,11 @@ func (s *Server) setFrozen(frozen bool, apply func(*os.Process) error) error {
 	return nil
 }
 
-// Err returns an *ExitError if the JVM has ended other than by Kill.
+// Err returns an *ExitError if the JVM has ended other than by Kill, and was not started again.
 func (s *Server) Err() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.jvm == nil || !s.jvm.ended() {
+	if s.jvm == nil || !s.jvm.ended {
 		return nil
 	}
 	return &ExitError{ID: s.id, State: s.jvm.cmd.ProcessState.String(), LogPath: s.LogPath(), LogTail: s.LogTail()}
@@ -170,4 +169,4 @@ func (s *Server) awake() bool {
 }
 
 // running needs s.mu held.
-func (s *Server) running() bool { return s.jvm != nil && !s.jvm.ended() }
+func (s *Server) running() bool { return s.jvm != nil && !s.jvm.ended }
