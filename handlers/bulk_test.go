@@ -163,22 +163,25 @@ func TestARepeatedLeaseIsRenewedOnce(t *testing.T) {
 }
 
 func TestTheLongestNamesFitWhenEveryByteIsEscaped(t *testing.T) {
-	store := &renewer{}
-	h := handlers.New(handlers.Config{Store: store})
-	var body bytes.Buffer
-	require.NoError(t, json.Indent(&body, []byte(numbered(strings.Repeat(`\u003c`, 250), 1000)), "", "    "))
-	// More than the pools hold at once, so each request must give its share back.
-	for i := range 10 {
-		r := request(postMany, body.String())
-		if i%2 == 1 {
-			r.ContentLength = -1
+	// On a real clock, a busy machine would use up the request's time.
+	synctest.Test(t, func(t *testing.T) {
+		store := &renewer{}
+		h := handlers.New(handlers.Config{Store: store})
+		var body bytes.Buffer
+		require.NoError(t, json.Indent(&body, []byte(numbered(strings.Repeat(`\u003c`, 250), 1000)), "", "    "))
+		// More than the pools hold at once, so each request must give its share back.
+		for i := range 10 {
+			r := request(postMany, body.String())
+			if i%2 == 1 {
+				r.ContentLength = -1
+			}
+			got := results(t, send(t, h, r))
+			require.Len(t, got, 1000)
+			require.Equal(t, renewedFor10, got[999])
 		}
-		got := results(t, send(t, h, r))
-		require.Len(t, got, 1000)
-		require.Equal(t, renewedFor10, got[999])
-	}
-	require.EqualValues(t, 10_000, store.calls.Load())
-	require.Len(t, store.last.Load().Name, lock.MaxNameBytes)
+		require.EqualValues(t, 10_000, store.calls.Load())
+		require.Len(t, store.last.Load().Name, lock.MaxNameBytes)
+	})
 }
 
 func TestAKeysRightsAreCheckedForEachEntry(t *testing.T) {

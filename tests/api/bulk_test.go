@@ -91,21 +91,14 @@ func TestAThousandOfTheLongestNamesAreRenewedAtOnce(t *testing.T) {
 	for _, grant := range a.AllOK(t, 1000, func(i int) harness.Request { return harness.Take(fmt.Sprintf("%s%04d", prefix, i)) }) {
 		entries = append(entries, entryOf(grant))
 	}
-	for i := range 3 {
-		// A slow machine runs out of time for some, and a caller must then send those again.
-		for left := entries; len(left) > 0; {
-			var again []bulkEntry
-			results := renewInBulk(t, either(i), left...)
-			require.Len(t, results, len(left))
-			for k, result := range results {
-				if result.Status == http.StatusServiceUnavailable {
-					again = append(again, left[k])
-				} else {
-					require.Equal(t, renewedForLong, result)
-				}
-			}
-			require.Less(t, len(again), len(left), "none was renewed")
-			left = again
+	// This tests size. With the default timeout it would also test the machine's speed.
+	unhurried := harness.ReplicaSpec{Root: root, Flags: []string{"--request-timeout", "1m"}}
+	first, second := cluster.Ready(t, unhurried), cluster.Ready(t, unhurried)
+	for _, replica := range []*harness.Replica{first, second, first} {
+		results := renewInBulk(t, replica, entries...)
+		require.Len(t, results, len(entries))
+		for _, result := range results {
+			require.Equal(t, renewedForLong, result)
 		}
 	}
 }
