@@ -1,12 +1,15 @@
 package zkstore
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"example.com/zklock/internal/lock"
 	"example.com/zklock/zkstore/internal/commit"
@@ -46,6 +49,8 @@ type acquisition struct {
 	noRoom error // why it has none
 	isKept bool  // its place stays
 
+	leaving errgroup.Group // the places that it gives up while it goes on
+
 	wanted   []layout.Dir      // the locks of its next grant, or of the one that it has
 	listings []*layout.Listing // for wait: the locks as they were last read, or a guess
 	// markBeforeGrant is the token floor from before the first of the untold grants.
@@ -59,6 +64,7 @@ type acquisition struct {
 func (s *Store) Acquire(ctx context.Context, req lock.Request) (lock.Lease, error) {
 	a := s.newAcquisition(req)
 	err := a.run(ctx)
+	err = cmp.Or(a.leaving.Wait(), err)
 	if err == nil && a.latest.Status == commit.Applied { // it was not adopted
 		a.lease.Previous, err = a.previous(ctx, a.lease.Token)
 	}
@@ -206,7 +212,7 @@ func (a *acquisition) look(ctx context.Context) (step, error) {
 	}
 	d := a.decide(listings, a.waitLeft(), a.req.KeepPlace > 0)
 	if d.action == adoptHolder {
-		return a.adopt(ctx, d.listings[0].Dir, d.holder)
+		return a.adopt(ctx, d.listings[0], d.holder)
 	}
 	if len(a.inTheWay(listings)) == 0 {
 		a.timesUnblocked++
@@ -291,10 +297,14 @@ func (a *acquisition) standIn(ctx, caller context.Context, place *queue.Place) (
 		a.isKept = true
 		return err
 	}
-	leaving, cancel := a.uninterrupted(caller)
-	defer cancel()
-	if stuck := place.Leave(leaving); stuck != nil {
-		return stuck
+	leave := func() error {
+		leaving, cancel := a.uninterrupted(caller)
+		defer cancel()
+		return place.Leave(leaving)
 	}
-	return err
+	if errors.Is(err, queue.ErrRepeatHolds) { // from afar, there is no time to leave first and adopt then
+		a.leaving.Go(leave)
+		return err
+	}
+	return cmp.Or(leave(), err)
 }

@@ -93,8 +93,9 @@ func (a *acquisition) previous(ctx context.Context, token lock.Token) (*lock.Hol
 }
 
 // adopt answers with a grant that exists, and renews it so that its lease starts now.
-func (a *acquisition) adopt(ctx context.Context, dir layout.Dir, n layout.Node) (step, error) {
-	token, err := a.holders.TokenOf(ctx, dir, n)
+func (a *acquisition) adopt(ctx context.Context, listing *layout.Listing, n layout.Node) (step, error) {
+	dir := listing.Dir
+	token, err := a.holders.TokenOf(ctx, listing, n)
 	if errors.Is(err, wire.ErrNoNode) {
 		return look, err
 	}

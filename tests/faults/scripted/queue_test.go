@@ -113,3 +113,29 @@ func TestAHolderThatAFollowerHasYetToSeeStillBlocks(t *testing.T) {
 		require.Greater(t, second().Want(t, http.StatusOK).Lease.Token, lastBeforeRelease.Lease.Token, "conflicting holders")
 	}
 }
+
+// From afar, a repeat that loses to another attempt has no time to do one after the other.
+func TestARepeatAdoptsTheGrantWhileItLeavesTheQueue(t *testing.T) {
+	r := newRig(t)
+	holder := r.direct.OK(t, harness.Take("x"))
+	request := harness.Acquire("x", harness.Claim{TTL: harness.Long, Wait: harness.Long, Key: harness.NewKey()})
+	ticket := r.tap.HoldRequest(createsWaiter)
+	await := r.tapped.Begin(t, request)
+	harness.Must(t, ticket.Wait(harness.Context(t)))
+	r.direct.OK(t, holder.Release())
+	grant := r.direct.OK(t, request)
+
+	var departures []*harness.Trap
+	for range 20 { // The replica tries again on new connections.
+		departures = append(departures, r.tap.HoldRequest(deletesWaiter))
+	}
+	adoption := r.tap.HoldReply(deletesHolder)
+	ticket.Pass()
+	harness.Must(t, adoption.Wait(harness.Context(t)))
+	for _, trap := range append(departures, adoption) {
+		trap.Pass()
+	}
+	require.Equal(t, grant.Lease.Token, await().Want(t, http.StatusOK).Lease.Token)
+	r.direct.OK(t, grant.Release())
+	r.tree.WantEmpty(t, r.root)
+}

@@ -141,16 +141,21 @@ func (x *Index) Find(ctx context.Context, dir layout.Dir, token lock.Token) (Fou
 	}
 }
 
-// TokenOf returns the token of a holder that was listed, or wire.ErrNoNode.
-func (x *Index) TokenOf(ctx context.Context, dir layout.Dir, n layout.Node) (lock.Token, error) {
+// TokenOf returns the token of a holder that was listed, or wire.ErrNoNode. It remembers
+// what it has to read for that, so that a Find right after it reads nothing.
+func (x *Index) TokenOf(ctx context.Context, listing *layout.Listing, n layout.Node) (lock.Token, error) {
 	if n.Token != 0 {
 		return n.Token, nil
 	}
-	answers, err := x.conn.Read(ctx, wire.Read{Path: dir.Child(n.Name)})
+	answers, err := records.Read(ctx, x.conn, wire.Read{Path: listing.Dir.Child(n.Name)})
 	if err != nil {
 		return 0, err
 	}
-	return n.TokenAt(answers[0].Stat), answers[0].Err
+	found := answers[0]
+	if found.Err == nil {
+		x.put(listing.Dir, newEntry(n, found.Data, found.Stat, hasLoneHolder(listing)))
+	}
+	return n.TokenAt(found.Stat), found.Err
 }
 
 // trusts reports whether to write to an entry's node without reading it first. A

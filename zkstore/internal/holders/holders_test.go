@@ -168,3 +168,20 @@ func TestSweepForgetsOnlyOldGuesses(t *testing.T) {
 		}
 	})
 }
+
+func TestAHolderWhoseTokenWasReadIsNotReadAgain(t *testing.T) {
+	run(t, func(t *testing.T, s scene) {
+		h := s.Grant(s.dir, lock.Exclusive, ttl)
+		listing := s.Listing(s.dir)
+		token, err := s.TokenOf(t.Context(), listing, h.Node)
+		require.NoError(t, err)
+		require.Equal(t, h.Token, token)
+		require.True(t, s.wantFound(h).Alone)
+		require.Len(t, s.client.Requests(faketree.Read), 1)
+		require.Empty(t, s.client.Requests(faketree.List))
+
+		s.Release(h)
+		_, err = s.TokenOf(t.Context(), listing, h.Node)
+		require.ErrorIs(t, err, wire.ErrNoNode)
+	})
+}

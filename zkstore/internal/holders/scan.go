@@ -26,7 +26,7 @@ func (x *Index) scan(dir layout.Dir) (*scan, error) {
 	if err != nil {
 		return nil, err
 	}
-	alone := listing.Size() == 1 && len(listing.Entries) <= 1 && !listing.HasQueue && listing.Ignored == 0 && listing.Stranger == ""
+	alone := hasLoneHolder(listing)
 	s := &scan{entries: make(entries, 0, len(listing.Holders)), complete: true}
 
 	known, now := x.byNonce(dir), time.Now()
@@ -67,6 +67,10 @@ func (x *Index) scan(dir layout.Dir) (*scan, error) {
 		x.replace(dir, slices.Clone(s.entries))
 	}
 	return s, nil
+}
+
+func hasLoneHolder(listing *layout.Listing) bool {
+	return listing.Size() == 1 && len(listing.Entries) <= 1 && !listing.HasQueue && listing.Ignored == 0 && listing.Stranger == ""
 }
 
 func (x *Index) byNonce(dir layout.Dir) map[string]entry {

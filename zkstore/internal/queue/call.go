@@ -97,7 +97,7 @@ func (l *local) decide(ctx context.Context, w *waiter) (decided decision, strict
 			return putOff, strict, nil
 		case layout.IndexOfAttempt(w.node.Terms, v.Holders) >= 0:
 			v.forgetHolders()
-			w.becomeDismissed(ErrLookAgain)
+			w.becomeDismissed(ErrRepeatHolds)
 			return putOff, strict, nil
 		case listed || l.watches.holders.holds() || l.granting == len(v.Holders) && l.granting > 0:
 			if l.mayCountTwice(verdict) {

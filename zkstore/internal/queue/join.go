@@ -42,9 +42,9 @@ func (q *Queues) Join(req lock.Request, listings []*layout.Listing, bytes int64)
 
 	ctx, cancel := q.step() // a caller that hangs up must not leave a node that nobody knows of
 	defer cancel()
-	since := mainconn.Now
+	var since int64
 	if earlier := EarlierPlace(p.terms, listings); earlier != nil {
-		err = p.takeOver(ctx, earlier)
+		since, err = p.takeOver(ctx, earlier)
 	} else {
 		since, err = p.drawTickets(ctx, listings)
 	}
@@ -74,8 +74,9 @@ func EarlierPlace(me lock.Terms, listings []*layout.Listing) (nodes []layout.Nod
 }
 
 // takeOver moves an earlier attempt's nodes to the place's session. They keep their
-// names, so that every replica's view of the queue stays true.
-func (p *Place) takeOver(ctx context.Context, earlier []layout.Node) error {
+// names, so that every replica's view of the queue stays true. It returns the zxid from
+// which a listing shows that.
+func (p *Place) takeOver(ctx context.Context, earlier []layout.Node) (int64, error) {
 	p.attempt = p.waiters[0].node.Nonce
 	for i, w := range p.waiters {
 		w.node = earlier[i]
@@ -83,20 +84,23 @@ func (p *Place) takeOver(ctx context.Context, earlier []layout.Node) error {
 	for attempt := 0; ; attempt++ {
 		found, err := p.queues.Conn.Read(ctx, p.reads()...)
 		if err != nil || slices.ContainsFunc(found, func(a wire.Answer) bool { return a.Err != nil }) {
-			return ErrLookAgain
+			return 0, ErrLookAgain
 		}
 		if p.owns(found[0]) {
-			return nil // the reply was lost
+			return mainconn.Now, nil // the reply was lost
 		}
 		var txn commit.Txn
 		for i, w := range p.waiters {
 			txn.Add(w.path(), p.takeOverSteps(w.path(), found[i])...)
 		}
-		if outcome := p.reservation.session.Submit(txn).Wait(ctx); outcome.Err == nil || commit.Final(outcome.Err) {
-			return outcome.Err
-		}
-		if retry.Pause(ctx, attempt) != nil || p.queues.Conn.Barrier(ctx) != nil {
-			return ErrLookAgain
+		switch outcome := p.reservation.session.Submit(txn).Wait(ctx); {
+		case outcome.Err == nil || commit.Final(outcome.Err):
+			return outcome.Zxid, outcome.Err
+		case outcome.Refused(wire.ErrNoNode) || retry.Pause(ctx, attempt) != nil:
+			return 0, ErrLookAgain
+		case outcome.Status == commit.Rejected && attempt == 0: // it has changed nothing that a read could miss
+		case p.queues.Conn.Barrier(ctx) != nil:
+			return 0, ErrLookAgain
 		}
 	}
 }

@@ -36,6 +36,8 @@ var (
 	// ErrOverloaded means that the request has room, behind more grants than there is time for.
 	ErrOverloaded = lock.Errorf(lock.Overloaded,
 		"more requests for this lock have come than can be granted in time, and this one was not; try again after a pause")
+	// ErrRepeatHolds is an ErrLookAgain for a request whose other attempt was seen to hold the lock.
+	ErrRepeatHolds = fmt.Errorf("%w: another attempt holds it", ErrLookAgain)
 	// ErrSessionEnded is an ErrLookAgain for a place that has gone with its session.
 	ErrSessionEnded = fmt.Errorf("%w: the waiter's session has ended", ErrLookAgain)
 )

@@ -205,8 +205,10 @@ func (l *local) findWaiters(listing *layout.Listing) {
 			w.becomeDismissed(stranger)
 		case w.state == unlisted && listing.Holders == nil && layout.IndexOfAttempt(n.Terms, l.view.Holders) >= 0 && !l.hasRepeatInFlight(w):
 			l.view.forgetHolders() // that grant may have ended
-			w.becomeDismissed(ErrLookAgain)
-		case !found || holding[n.Key]:
+			w.becomeDismissed(ErrRepeatHolds)
+		case holding[n.Key]:
+			w.becomeDismissed(ErrRepeatHolds)
+		case !found:
 			w.becomeDismissed(ErrLookAgain)
 		case n.Key != "" && firstWithKey[n.Key] < n.Order && !w.sawAttempts:
 			w.becomeDismissed(ErrLookAgain) // to take that place over
