@@ -55,7 +55,8 @@ type acquisition struct {
 	listings []*layout.Listing // for wait: the locks as they were last read, or a guess
 	// markBeforeGrant is the token floor from before the first of the untold grants.
 	markBeforeGrant int64
-	latest          commit.Outcome // of a grant
+	latest          commit.Outcome // of a grant, or of an adoption that missed
+	missedHolder    bool           // a node that it was about to adopt had gone
 	lease           lock.Lease
 }
 
@@ -66,7 +67,7 @@ func (s *Store) Acquire(ctx context.Context, req lock.Request) (lock.Lease, erro
 	err := a.run(ctx)
 	err = cmp.Or(a.leaving.Wait(), err)
 	if err == nil && a.latest.Status == commit.Applied { // it was not adopted
-		a.lease.Previous, err = a.previous(ctx, a.lease.Token)
+		a.lease.Previous, err = a.previous(ctx, a.lease.Token, a.latest.Answers)
 	}
 	if !a.isKept {
 		a.room.Cancel()

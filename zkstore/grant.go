@@ -83,52 +83,14 @@ func (a *acquisition) grant(ctx context.Context, turn *queue.Turn, mode wire.Cre
 }
 
 // previous returns the recorded hold before the grant, if the request is to be told.
-func (a *acquisition) previous(ctx context.Context, token lock.Token) (*lock.Hold, error) {
+// It takes the answers to history.ReadsBehind.
+func (a *acquisition) previous(ctx context.Context, token lock.Token, answers []wire.Answer) (*lock.Hold, error) {
 	if !a.req.History {
 		return nil, nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, a.cfg.Timeout)
 	defer cancel()
-	return a.history.Granted(ctx, a.wanted, lock.Holder{Token: token, Claim: a.req.Claim}, a.latest.Answers)
-}
-
-// adopt answers with a grant that exists, and renews it so that its lease starts now.
-func (a *acquisition) adopt(ctx context.Context, listing *layout.Listing, n layout.Node) (step, error) {
-	dir := listing.Dir
-	token, err := a.holders.TokenOf(ctx, listing, n)
-	if errors.Is(err, wire.ErrNoNode) {
-		return look, err
-	}
-	if err != nil {
-		return done, err
-	}
-	if a.needsOne {
-		a.wanted = []layout.Dir{dir}
-	}
-	own := slices.Contains(a.untold, n.Nonce)
-	if own {
-		if err := a.floor.Check(a.markBeforeGrant, int64(token)); err != nil {
-			return done, err
-		}
-	}
-	previous, err := a.previous(ctx, token) // first, since a grant that is renewed cannot be taken back
-	if err != nil {
-		return done, err
-	}
-	renewed, started, err := a.extendLease(ctx, dir, token, 0, func(h layout.Holding) error {
-		if parameter := h.FirstClaim().Differs(a.req.Claim); parameter != "" {
-			return lock.Errorf(lock.IdempotencyMismatch,
-				"this Idempotency-Key was first sent with another %s; repeat that request exactly, or use a fresh key", parameter)
-		}
-		return nil
-	})
-	if refusal, ok := errors.AsType[*lock.Error](err); ok && refusal.Code == lock.NotHolder && !refusal.Revoked {
-		return look, nil
-	}
-	a.setLease(renewed, started)
-	a.lease.Replayed = !own
-	a.lease.Previous = previous
-	return done, err
+	return a.history.Granted(ctx, a.wanted, lock.Holder{Token: token, Claim: a.req.Claim}, answers)
 }
 
 func (a *acquisition) setLease(h lock.Holder, started commit.Lease) {

@@ -17,32 +17,32 @@ import (
 // Renew restarts the lease of the holder that has the token, and may lengthen it.
 func (s *Store) Renew(ctx context.Context, req lock.Renewal) (lock.Lease, error) {
 	return serve(ctx, s, s.limits.renewsAndReleases, func() (lock.Lease, error) {
-		renewed, _, err := s.extendLease(ctx, s.tree.Dir(req.Name), req.Token, req.TTL, func(h layout.Holding) error { return req.Check(h.Holder) })
+		var renewed lock.Holder
+		err := s.changeLease(ctx, s.tree.Dir(req.Name), req.Token, func(nodes leaseNodes) (outcome commit.Outcome, err error) {
+			if err = req.Check(nodes[0].Holder); err == nil {
+				renewed, outcome, err = s.extendLease(ctx, nodes, req.TTL)
+			}
+			return outcome, err
+		})
 		return lock.Lease{Name: req.Name, Holder: renewed}, err
 	})
 }
 
-// extendLease restarts a lease that passes the check. A ttl of 0 keeps the present one.
-func (s *Store) extendLease(
-	ctx context.Context, dir layout.Dir, token lock.Token, ttl time.Duration, check func(layout.Holding) error,
-) (renewed lock.Holder, started commit.Lease, err error) {
-	err = s.changeLease(ctx, dir, token, func(nodes leaseNodes) (outcome commit.Outcome, err error) {
-		h := nodes[0].Holding
-		if err := cmp.Or(check(h), checkRenewal(nodes, ttl)); err != nil {
-			return outcome, err
-		}
-		if h.Node.Kind == layout.Format1Holder {
-			renewed, outcome = s.extendInPlace(ctx, h)
-		} else {
-			renewed, outcome = s.replaceNodes(ctx, nodes, cmp.Or(ttl, h.TTL))
-		}
-		if clamped, ok := errors.AsType[*lease.ClampedError](outcome.Err); ok && ttl > h.TTL {
-			return outcome, s.leases.Refuse(ctx, clamped, "ttl_seconds")
-		}
-		started = outcome.Lease
-		return outcome, nil
-	})
-	return renewed, started, err
+// extendLease is one attempt to restart a lease. A ttl of 0 keeps the present one.
+func (s *Store) extendLease(ctx context.Context, nodes leaseNodes, ttl time.Duration) (renewed lock.Holder, outcome commit.Outcome, err error) {
+	if err := checkRenewal(nodes, ttl); err != nil {
+		return renewed, outcome, err
+	}
+	h := nodes[0].Holding
+	if h.Node.Kind == layout.Format1Holder {
+		renewed, outcome = s.extendInPlace(ctx, h)
+	} else {
+		renewed, outcome = s.replaceNodes(ctx, nodes, cmp.Or(ttl, h.TTL))
+	}
+	if clamped, ok := errors.AsType[*lease.ClampedError](outcome.Err); ok && ttl > h.TTL {
+		err = s.leases.Refuse(ctx, clamped, "ttl_seconds")
+	}
+	return renewed, outcome, err
 }
 
 func checkRenewal(nodes leaseNodes, ttl time.Duration) error {

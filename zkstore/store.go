@@ -6,9 +6,9 @@
 // session. A Store holds nothing that another could not find in the tree, so any
 // replica can renew or release any lease.
 //
-// The recipe is in acquire.go, decide.go and grant.go, in change.go with renew.go,
-// release.go and revoke.go, and in read.go and history.go. This file only connects the
-// parts that they use.
+// The recipe is in acquire.go, decide.go, grant.go and adopt.go, in change.go with
+// renew.go, release.go and revoke.go, and in read.go and history.go. This file only
+// connects the parts that they use.
 //
 // A refusal is a *lock.Error and is current. Any other error leaves the outcome
 // unknown. Every method needs a context with a deadline.

@@ -1,10 +1,14 @@
 package scripted_test
 
 import (
+	"fmt"
 	"net/http"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"example.com/zklock/tests/harness"
@@ -92,4 +96,50 @@ func TestAnAttemptThatWakesFromAFreezeLeavesThePlaceToItsRepeat(t *testing.T) {
 	frozen().Want(t, http.StatusServiceUnavailable)
 	r.direct.OK(t, holder.Release())
 	repeat().Want(t, http.StatusOK)
+}
+
+// adoptAcross repeats a recorded acquisition, and has the grant changed just before its adoption
+// is written. It counts the listings of the lock from then on, and the reads of its old holds.
+func (r rig) adoptAcross(t *testing.T, name string, change func(harness.Answer) harness.Request) (grant, repeat harness.Answer, listings, oldHolds int) {
+	t.Helper()
+	r.direct.OK(t, r.direct.OK(t, harness.Acquire(name, harness.Claim{TTL: harness.Long, History: true})).Release())
+	request := harness.Acquire(name, harness.Claim{TTL: harness.Long, History: true, Key: harness.NewKey()})
+	grant = r.direct.OK(t, request)
+
+	reads := r.tap.Tally(func(steps []harness.Op) bool {
+		return slices.ContainsFunc(steps, func(op harness.Op) bool {
+			return op.Code == harness.OpGetData && strings.Contains(op.Path, "/history/") && strings.Contains(op.Path, name+"/")
+		})
+	})
+	adoption := r.tap.HoldRequest(harness.Does(harness.OpCreate, fmt.Sprintf("-%d-", grant.Lease.Token))) // A renewed node's name has the token.
+	await := r.tapped.Begin(t, request)
+	harness.Must(t, adoption.Wait(harness.Context(t)))
+	r.direct.OK(t, change(grant))
+	lists := r.tap.Tally(harness.Does(harness.OpGetChildren, name))
+	adoption.Pass()
+	repeat = await().Want(t, http.StatusOK)
+	listings, oldHolds = lists.Count(), reads.Count()
+	r.direct.WantHeld(t, repeat.Lease)
+	return grant, repeat, listings, oldHolds
+}
+
+func TestARepeatAdoptsAGrantThatIsRenewedMeanwhile(t *testing.T) {
+	grant, repeat, _, _ := newRig(t).adoptAcross(t, harness.NewKey(), harness.Answer.Renewal)
+	require.Equal(t, grant.Lease.Token, repeat.Lease.Token)
+	require.NotNil(t, repeat.Lease.Previous)
+	require.Equal(t, grant.Lease.Previous, repeat.Lease.Previous)
+}
+
+// From afar, a repeat has time for about twenty round trips, and may need half of them to start afresh.
+func TestARepeatWastesNoReadsOnAGrantThatEndsMeanwhile(t *testing.T) {
+	r := newRig(t)
+	var allListings, allOldHolds []int
+	for range 5 { // A census or a trim may add to the counts of some.
+		grant, repeat, listings, oldHolds := r.adoptAcross(t, harness.NewKey(), harness.Answer.Release)
+		require.Greater(t, repeat.Lease.Token, grant.Lease.Token)
+		require.Equal(t, grant.Lease.Token, repeat.Lease.Previous.Token)
+		allListings, allOldHolds = append(allListings, listings), append(allOldHolds, oldHolds)
+	}
+	assert.Equal(t, 2, slices.Min(allListings), "one look, and the read behind the new grant")
+	assert.Zero(t, slices.Min(allOldHolds))
 }
