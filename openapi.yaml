@@ -807,7 +807,7 @@ components:
             request_id: deploy-81
     Held:
       description: >-
-        `held`: somebody else has the lock. `holders` says who, and may be empty between two holders.
+        `held`: somebody else has the lock. `holders` says who. It may be empty between two holders, or if no time was left to read them.
         `blocked`: the hold in `blocked_by` ended badly, and nobody gets the lock until that is cleared.
       headers:
         X-Request-Id:

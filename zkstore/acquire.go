@@ -65,8 +65,11 @@ type acquisition struct {
 func (s *Store) Acquire(ctx context.Context, req lock.Request) (lock.Lease, error) {
 	a := s.newAcquisition(req)
 	err := a.run(ctx)
-	err = cmp.Or(a.leaving.Wait(), err)
-	if err == nil && a.latest.Status == commit.Applied { // it was not adopted
+	adopted := err == nil && a.latest.Status != commit.Applied
+	if !adopted { // an adoption cannot be undone, so nothing may fail after it
+		err = cmp.Or(a.leaving.Wait(), err)
+	}
+	if err == nil && !adopted {
 		a.lease.Previous, err = a.previous(ctx, a.lease.Token, a.latest.Answers)
 	}
 	if !a.isKept {

@@ -16,6 +16,10 @@ import (
 var errMissed = errors.New("the holder's node has gone")
 
 // adopt answers with a grant that exists, and renews it so that its lease starts now.
+//
+// The first time that the holder's node has gone, it looks again. That shows what to do next,
+// where the search for a lease that has ended takes three round trips more, or worse. After
+// that it does search, since only a search catches a holder who renews without pause.
 func (a *acquisition) adopt(ctx context.Context, listing *layout.Listing, n layout.Node) (_ step, err error) {
 	if a.needsOne {
 		a.wanted = []layout.Dir{listing.Dir}
@@ -26,8 +30,12 @@ func (a *acquisition) adopt(ctx context.Context, listing *layout.Listing, n layo
 			return done, err
 		}
 	}
-	token, err := a.holders.TokenOf(ctx, listing, n)
+	token := n.Token
+	if token == 0 || !a.missedHolder {
+		token, err = a.holders.TokenOf(ctx, listing, n)
+	}
 	if errors.Is(err, wire.ErrNoNode) {
+		a.missedHolder = true
 		return look, err
 	}
 	if err != nil {
@@ -58,9 +66,7 @@ func (a *acquisition) adopt(ctx context.Context, listing *layout.Listing, n layo
 	return done, err
 }
 
-// renewAdopted returns errMissed for the first node that has gone. One look then shows what
-// to do next, where the search for a lease that has ended takes three round trips more.
-// After that it does search, since only that catches a holder who renews without pause.
+// renewAdopted is one attempt at adopt's write.
 func (a *acquisition) renewAdopted(ctx context.Context, nodes leaseNodes) (commit.Outcome, error) {
 	if parameter := nodes[0].FirstClaim().Differs(a.req.Claim); parameter != "" {
 		return commit.Outcome{}, lock.Errorf(lock.IdempotencyMismatch,

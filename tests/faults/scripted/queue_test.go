@@ -115,6 +115,7 @@ func TestAHolderThatAFollowerHasYetToSeeStillBlocks(t *testing.T) {
 }
 
 // From afar, a repeat that loses to another attempt has no time to do one after the other.
+// Nor may it fail once it has adopted the grant, which nothing can take back.
 func TestARepeatAdoptsTheGrantWhileItLeavesTheQueue(t *testing.T) {
 	r := newRig(t)
 	holder := r.direct.OK(t, harness.Take("x"))
@@ -129,13 +130,12 @@ func TestARepeatAdoptsTheGrantWhileItLeavesTheQueue(t *testing.T) {
 	for range 20 { // The replica tries again on new connections.
 		departures = append(departures, r.tap.HoldRequest(deletesWaiter))
 	}
-	adoption := r.tap.HoldReply(deletesHolder)
 	ticket.Pass()
-	harness.Must(t, adoption.Wait(harness.Context(t)))
-	for _, trap := range append(departures, adoption) {
+	require.Equal(t, grant.Lease.Token, await().Want(t, http.StatusOK).Lease.Token)
+	for _, trap := range departures {
 		trap.Pass()
 	}
-	require.Equal(t, grant.Lease.Token, await().Want(t, http.StatusOK).Lease.Token)
+	r.direct.AwaitWaiters(t, "x", 0)
 	r.direct.OK(t, grant.Release())
-	r.tree.WantEmpty(t, r.root)
+	r.awaitEmptyTree(t)
 }

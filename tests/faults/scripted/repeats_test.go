@@ -137,6 +137,7 @@ func TestARepeatWastesNoReadsOnAGrantThatEndsMeanwhile(t *testing.T) {
 	for range 5 { // A census or a trim may add to the counts of some.
 		grant, repeat, listings, oldHolds := r.adoptAcross(t, harness.NewKey(), harness.Answer.Release)
 		require.Greater(t, repeat.Lease.Token, grant.Lease.Token)
+		require.NotNil(t, repeat.Lease.Previous)
 		require.Equal(t, grant.Lease.Token, repeat.Lease.Previous.Token)
 		allListings, allOldHolds = append(allListings, listings), append(allOldHolds, oldHolds)
 	}

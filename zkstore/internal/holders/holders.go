@@ -142,11 +142,8 @@ func (x *Index) Find(ctx context.Context, dir layout.Dir, token lock.Token) (Fou
 }
 
 // TokenOf returns the token of a holder that was listed, or wire.ErrNoNode. It remembers
-// what it has to read for that, so that a Find right after it reads nothing.
+// what it reads, so that a Find right after it reads nothing.
 func (x *Index) TokenOf(ctx context.Context, listing *layout.Listing, n layout.Node) (lock.Token, error) {
-	if n.Token != 0 {
-		return n.Token, nil
-	}
 	answers, err := records.Read(ctx, x.conn, wire.Read{Path: listing.Dir.Child(n.Name)})
 	if err != nil {
 		return 0, err

@@ -180,6 +180,7 @@ func TestAHolderWhoseTokenWasReadIsNotReadAgain(t *testing.T) {
 		require.Len(t, s.client.Requests(faketree.Read), 1)
 		require.Empty(t, s.client.Requests(faketree.List))
 
+		h = s.Renew(h)
 		s.Release(h)
 		_, err = s.TokenOf(t.Context(), listing, h.Node)
 		require.ErrorIs(t, err, wire.ErrNoNode)

@@ -4,6 +4,7 @@ package inspect
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -147,12 +148,15 @@ func (in *Inspector) RefuseHeld(ctx context.Context, needsOne bool, listings ...
 			defer cancel()
 			return in.describe(ctx, &layout.Listing{Dir: listings[i].Dir, Holders: listings[i].Holders, Block: listings[i].Block}, in.listHoldersAndTrack)
 		})
+		if errors.Is(err, context.DeadlineExceeded) && listings[i].Block == "" { // the listing alone proves the refusal
+			states[i], err = lock.State{Name: listings[i].Dir.Name()}, nil
+		}
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	refusal := lock.Errorf(lock.Held, "%q is passing from one holder to the next; try again", states[0].Name)
+	refusal := lock.Errorf(lock.Held, "%q is held, or passing from one holder to the next; try again", states[0].Name)
 	if i := slices.IndexFunc(states, func(s lock.State) bool { return len(s.Holders) > 0 }); i >= 0 {
 		refusal = lock.Errorf(lock.Held, "%q is held; try again after it is released or its lease ends", states[i].Name)
 	}

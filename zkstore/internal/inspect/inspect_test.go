@@ -243,3 +243,16 @@ func TestAFollowerWakesAtEveryKindOfChange(t *testing.T) {
 		}
 	})
 }
+
+func TestARefusalStandsWhenNoTimeIsLeftToReadItsHolders(t *testing.T) {
+	run(t, func(t *testing.T, s scene) {
+		s.Grant(s.dir, lock.Exclusive, ttl)
+		refuse := func(listing *layout.Listing) *lock.Error {
+			ctx, cancel := context.WithTimeout(t.Context(), faketree.RoundTrip/2)
+			defer cancel()
+			return lock.AsError(s.RefuseHeld(ctx, false, listing))
+		}
+		require.Equal(t, lock.Held, refuse(s.Listing(s.dir)).Code)
+		require.Equal(t, lock.Unavailable, refuse(&layout.Listing{Dir: s.dir, Block: "b"}).Code, "a block must be shown")
+	})
+}
