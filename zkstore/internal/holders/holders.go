@@ -149,10 +149,14 @@ func (x *Index) TokenOf(ctx context.Context, listing *layout.Listing, n layout.N
 		return 0, err
 	}
 	found := answers[0]
-	if found.Err == nil {
-		x.put(listing.Dir, newEntry(n, found.Data, found.Stat, hasLoneHolder(listing)))
+	if found.Err != nil {
+		return 0, found.Err
 	}
-	return n.TokenAt(found.Stat), found.Err
+	e := newEntry(n, found.Data, found.Stat, hasLoneHolder(listing))
+	before, _ := x.get(listing.Dir, e.token)
+	e.wroteAt = before.wroteAt // or a holder that repeats its PUT would never be made to pause
+	x.put(listing.Dir, e)
+	return e.token, nil
 }
 
 // trusts reports whether to write to an entry's node without reading it first. A
