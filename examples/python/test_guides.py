@@ -15,13 +15,15 @@ import zklock
 
 PATIENCE = 180
 
-# These make 03:00 come every second. Celery's broker is a folder.
+# These make 03:00 come every second. Celery's broker is in memory, so its beat has to be
+# a thread. With a folder as the broker, a worker may read a half-written message and exit.
 CELERY = """
+from celery import beat, signals
 from celery_beat import app
 app.conf.beat_schedule["nightly"]["schedule"] = 1
-app.conf.update(broker_url="filesystem://", worker_enable_remote_control=False, worker_redirect_stdouts=False)
-app.conf.broker_transport_options = {"data_folder_in": "queue", "data_folder_out": "queue"}
-app.worker_main(["worker", "--beat", "--concurrency=1"])
+app.conf.update(broker_url="memory://", worker_enable_remote_control=False, worker_redirect_stdouts=False)
+signals.worker_ready.connect(lambda **_: beat.EmbeddedService(app, thread=True).start(), weak=False)
+app.worker_main(["worker", "--concurrency=1"])
 """
 APSCHEDULER = """
 from with_apscheduler import scheduler
@@ -34,7 +36,7 @@ class Host:
     """A Python program, in a folder and a process group of its own."""
 
     def __init__(self, folder: Path, arguments: tuple[str, ...]) -> None:
-        (folder / "queue").mkdir(parents=True)
+        folder.mkdir()
         self.log = folder / "log"
         variables = {**os.environ, "PYTHONPATH": str(Path(__file__).parent), "PYTHONDONTWRITEBYTECODE": "1"}
         with self.log.open("w") as log:
